@@ -1,0 +1,90 @@
+cmake_minimum_required(VERSION 3.25)
+project(runnel VERSION 0.1.0 LANGUAGES C CXX)
+
+option(RUNNEL_TESTS "Build the C++ tests" OFF)
+set(RUNNEL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# The TensorFlow release that Runnel matches is the one that its tests are pinned to.
+file(STRINGS tests/requirements.txt pin REGEX "^tensorflow-cpu==")
+string(REGEX REPLACE ".*==" "" TENSORFLOW_VERSION "${pin}")
+
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Snappy REQUIRED)
+find_package(Threads REQUIRED)
+find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_library(FARMHASH_LIBRARY farmhash REQUIRED)
+find_library(ZIP_LIBRARY zip REQUIRED)
+
+# -fwrapv: integer ops wrap around, as TensorFlow's do.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fwrapv -fno-math-errno -ffunction-sections)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  # The baseline. Every processor that runs TensorFlow's own builds has it.
+  add_compile_options(-msse4.2 -mpopcnt)
+else()
+  add_compile_options(-march=armv8-a+crc)
+  add_compile_definitions(HWY_COMPILE_ONLY_STATIC)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # At -O2, GCC vectorises only loops whose length it knows.
+  add_compile_options(-fvect-cost-model=dynamic)
+endif()
+if(RUNNEL_SANITIZE)
+  add_compile_options(-fsanitize=${RUNNEL_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
+  add_link_options(-fsanitize=${RUNNEL_SANITIZE})
+endif()
+
+# Objects rather than an archive: nothing refers to an op family by name, so a linker would drop it.
+file(GLOB runtime_sources CONFIGURE_DEPENDS
+     src/core/*.cc src/kernels/*.cc src/format/*.cc src/graph/*.cc src/ops/*.cc src/plan/*.cc
+     src/compile/*.cc src/runtime/*.cc)
+add_library(runtime OBJECT ${runtime_sources})
+target_include_directories(runtime PUBLIC src include)
+target_include_directories(runtime SYSTEM PUBLIC ${HIGHWAY_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
+target_compile_definitions(runtime PUBLIC
+  HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0
+  RUNNEL_VERSION="${PROJECT_VERSION}" RUNNEL_TENSORFLOW_VERSION="${TENSORFLOW_VERSION}")
+target_link_libraries(runtime PUBLIC fmt::fmt Snappy::snappy Threads::Threads ${FARMHASH_LIBRARY})
+target_precompile_headers(runtime PRIVATE
+  <algorithm> <atomic> <cmath> <functional> <map> <memory> <mutex> <numeric> <optional> <span>
+  <string> <unordered_map> <variant> <vector> <fmt/core.h>)
+
+file(GLOB c_api_sources CONFIGURE_DEPENDS src/c_api/*.cc)
+add_library(tensorflow SHARED ${c_api_sources})
+target_link_libraries(tensorflow PRIVATE runtime)
+target_include_directories(tensorflow INTERFACE include)
+set(exports ${CMAKE_SOURCE_DIR}/src/c_api/exports.map)
+set_target_properties(tensorflow PROPERTIES SOVERSION 2 LINK_DEPENDS ${exports})
+# nodelete: the pool's threads may still be in this code after dlclose().
+target_link_options(tensorflow PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+# Programs that were also linked with -ltensorflow_framework find the same library under that name.
+add_custom_command(TARGET tensorflow POST_BUILD WORKING_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}
+  COMMAND ${CMAKE_COMMAND} -E create_symlink libtensorflow.so.2 libtensorflow_framework.so.2
+  COMMAND ${CMAKE_COMMAND} -E create_symlink libtensorflow.so.2 libtensorflow_framework.so)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
+add_executable(runnel ${cli_sources})
+target_link_libraries(runnel PRIVATE runtime CLI11::CLI11 ${ZIP_LIBRARY})
+
+if(RUNNEL_TESTS)
+  find_package(GTest REQUIRED)
+  file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cc)
+  add_executable(unit_tests ${test_sources})
+  target_link_libraries(unit_tests PRIVATE runtime GTest::gtest_main)
+endif()

@@ -1,0 +1,217 @@
+#include "compile/block_builder.h"
+
+#include <algorithm>
+
+#include "compile/kernel.h"
+#include "graph/context.h"
+
+namespace runnel {
+namespace {
+
+// Inlining and unrolling can blow a small file up; past this many calls the compiler gives up.
+constexpr int64_t kMaxCalls = 20'000'000;
+// Constants up to this size are merged by content, and larger ones by address.
+constexpr int64_t kSmallConstantBytes = 128;
+// A result is folded if it is small, or not much larger than what it is made from. A large tensor
+// of zeros is cheaper to write when it is needed than to keep.
+constexpr int64_t kAlwaysFoldBytes = 16 << 10;
+constexpr int64_t kMostFoldGrowth = 8;
+
+// For a call that the compiler wrote: an output has the type of an input with the same attribute.
+std::vector<DType> OutputTypes(const OpDef& def, const Values& inputs, const Attrs& attrs) {
+  std::vector<DType> dtypes;
+  for (const OpDef::Arg& arg : def.output_arg) {
+    const auto like = std::ranges::find(def.input_arg, arg.type_attr, &OpDef::Arg::type_attr);
+    if (arg.type_attr.empty() || like == def.input_arg.end()) {
+      AppendDTypes(def, arg, attrs, dtypes);
+    } else {
+      dtypes.push_back(inputs[like - def.input_arg.begin()]->dtype);
+    }
+  }
+  return dtypes;
+}
+
+int64_t KnownBytes(const Values& values) {
+  int64_t bytes = 0;
+  for (const Value* value : values) {
+    bytes = AddDims(
+        bytes, MultiplyDims(std::max<int64_t>(0, value->shape.count()), ElementSize(value->dtype)));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+size_t BlockBuilder::CallHash::operator()(const Call* call) const {
+  size_t hash = std::hash<const void*>()(call->op) + call->attrs.Hash();
+  for (const Value* input : call->inputs) hash = hash * 1000003 + input->id;
+  if (const auto* view = std::any_cast<StridedView>(&call->payload)) hash += view->offset;
+  return hash;
+}
+
+bool BlockBuilder::SameCall::operator()(const Call* a, const Call* b) const {
+  if (a->op != b->op || a->inputs != b->inputs || a->guard != b->guard || a->dead || b->dead)
+    return false;
+  if (a->Is("_View")) return a->Payload<StridedView>() == b->Payload<StridedView>();
+  return !a->payload.has_value() && !b->payload.has_value() && a->attrs.SameAs(b->attrs);
+}
+
+Values BlockBuilder::Emit(std::string_view name, Values inputs, Attrs attrs, std::any payload) {
+  const OpType* op = FindOp(name);
+  if (op == nullptr) Fail(Code::kInternal, "a lowering uses the unknown op '{}'", name);
+  const std::vector<DType> output_types = OutputTypes(op->def, inputs, attrs);
+  return Emit(*op, std::move(inputs), std::move(attrs), std::move(payload), output_types);
+}
+
+Values BlockBuilder::Emit(const OpType& op, Values inputs, Attrs attrs, std::any payload,
+                          std::span<const DType> output_types) {
+  if (++compilation_.calls > kMaxCalls) {
+    Fail(Code::kResourceExhausted,
+         "the graph has more than {} calls once its functions are inlined", kMaxCalls);
+  }
+  for (Value*& input : inputs) input = Import(input);
+  Call call = {.op = &op,
+               .attrs = std::move(attrs),
+               .payload = std::move(payload),
+               .inputs = std::move(inputs),
+               .guard = guard ? Import(guard) : nullptr,
+               .origin = origin,
+               .environment = &compilation_.environment};
+  // Most calls are lowered or folded away, so outputs join the block only when the call does.
+  std::vector<Value> outputs(output_types.size());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i].dtype = output_types[i];
+    call.outputs.push_back(&outputs[i]);
+  }
+  call.InferShapes();
+  if (Lowered lowered = Simplify(call); lowered.applies) {
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      Require(lowered.values[i]->dtype == output_types[i], "expected output {} to be {}, got {}", i,
+              output_types[i], lowered.values[i]->dtype);
+    }
+    return std::move(lowered.values);
+  }
+  if (const auto twin = pure_calls_.find(&call); twin != pure_calls_.end()) return (*twin)->outputs;
+
+  Call& kept = block_.call_storage.emplace_back(std::move(call));
+  for (Value*& output : kept.outputs) {
+    output = block_.NewValue(output->dtype, output->shape);
+    output->producer = &kept;
+  }
+  for (Value* input : kept.inputs) ++input->uses;
+  if (kept.guard) ++kept.guard->uses;
+  kept.position = block_.calls.size();
+  block_.calls.push_back(&kept);
+  if (!op.Has(kStateful)) pure_calls_.insert(&kept);
+  NoteResources(kept);
+  return kept.outputs;
+}
+
+Lowered BlockBuilder::Simplify(const Call& call) {
+  const OpType& op = *call.op;
+  if (op.lower) {
+    if (Lowered lowered = op.lower(*this, call); lowered.applies) return lowered;
+  }
+  if (!call.IsStatic() || op.Has(kStateful | kAnyShape)) return {};
+  if (HasNothingToCompute(call)) {
+    Values empty;
+    for (const Value* output : call.outputs)
+      empty.push_back(Constant(Tensor(output->dtype, output->shape)));
+    return empty;
+  }
+  if (op.expand) return op.expand(*this, call);
+  if (op.view && !call.Is("_View")) {
+    StridedView view = op.view(call);
+    StridedView dense = StridedView::Dense(call.out());
+    if (!view.contiguous()) return View(View(call.inputs[0], std::move(view)), std::move(dense));
+    dense.offset = view.offset;
+    return View(call.inputs[0], std::move(dense));
+  }
+  return Fold(call);
+}
+
+Lowered BlockBuilder::Fold(const Call& call) {
+  if (!std::ranges::all_of(call.inputs,
+                           [](const Value* input) { return static_cast<bool>(input->constant); }))
+    return {};
+  if (KnownBytes(call.outputs) >
+      std::max(kAlwaysFoldBytes, kMostFoldGrowth * KnownBytes(call.inputs)))
+    return {};
+  std::vector<Tensor> results(call.outputs.size());
+  std::vector<Tensor*> tensors;
+  for (Value* input : call.inputs) tensors.push_back(&input->constant);
+  for (Tensor& result : results) tensors.push_back(&result);
+  Scratch scratch;
+  Context context(call, tensors.data(), scratch);
+  for (int i = 0; i < std::ssize(results) && !MakesOwnOutputs(call); ++i)
+    context.Allocate(i, call.out(i));
+  MakeKernel(call)(context);
+  Values folded;
+  for (const Tensor& result : results) {
+    compilation_.folded_bytes += result.buffer().unique() ? result.bytes() : 0;
+    folded.push_back(Constant(result));
+  }
+  return folded;
+}
+
+void BlockBuilder::NoteResources(Call& call) {
+  for (const Value* input : call.inputs) {
+    if (input->dtype != DType::kResource) continue;
+    histories_[input].push_back(&call);
+    if (!input->constant || call.op->Has(kReadOnly)) continue;
+    for (const Handle& handle : input->constant.flat<Handle>()) {
+      auto* variable = dynamic_cast<Variable*>(handle.get());
+      if (variable == nullptr) continue;
+      if (call.op->Has(kInPlace)) {
+        compilation_.assumptions.NoteWriteInPlace(*variable);
+      } else {
+        // Any other op may hand the handle on to a write that cannot be traced.
+        compilation_.assumptions.NoteWrite(
+            *variable, call.Is("AssignVariableOp") ? call.shape(1) : Shape::Unknown());
+      }
+    }
+  }
+}
+
+Value* BlockBuilder::Constant(const Tensor& tensor) {
+  const bool small = tensor.dtype() != DType::kString && tensor.bytes() <= kSmallConstantBytes;
+  const size_t hash = small ? std::hash<std::string_view>()(
+                                  {tensor.data<char>(), static_cast<size_t>(tensor.bytes())})
+                            : std::hash<void*>()(tensor.data());
+  const auto [first, last] = constants_.equal_range(hash);
+  for (auto entry = first; entry != last; ++entry) {
+    if (entry->second->constant == tensor) return entry->second;
+  }
+  Value* value = block_.NewValue(tensor.dtype(), tensor.shape());
+  value->constant = tensor.Retained();
+  constants_.emplace(hash, value);
+  return value;
+}
+
+Value* BlockBuilder::Constant(const TensorProto& proto) {
+  Tensor& tensor = compilation_.stored_tensors[&proto];
+  if (!tensor) tensor = ToTensor(proto);
+  return Constant(tensor);
+}
+
+std::span<Call* const> BlockBuilder::History(const Value* handle) const {
+  const auto found = histories_.find(handle);
+  return found == histories_.end() ? std::span<Call* const>() : found->second;
+}
+
+Value* BlockBuilder::Parameter(DType dtype, const Shape& shape) {
+  return block_.parameters.emplace_back(block_.NewValue(dtype, shape));
+}
+
+Value* BlockBuilder::Import(Value* value) {
+  if (value->block == &block_) return value;
+  if (value->constant) return Constant(value->constant);
+  Value*& imported = imported_[value];
+  if (imported == nullptr) {
+    imported = Parameter(value->dtype, value->shape);
+    captures_.push_back(value);
+  }
+  return imported;
+}
+
+}  // namespace runnel

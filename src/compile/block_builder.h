@@ -1,0 +1,70 @@
+#pragma once
+
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "compile/assumptions.h"
+#include "graph/builder.h"
+
+namespace runnel {
+
+// What the blocks of one plan share while it is compiled.
+struct Compilation {
+  Environment& environment;
+  Assumptions assumptions = {};
+  std::unordered_map<const TensorProto*, Tensor> stored_tensors = {};
+  int64_t calls = 0;  // All that were asked for, lowered and folded ones too.
+  int64_t folded_bytes = 0;
+};
+
+// Appends calls to a block. On the way it infers shapes, lowers, folds constants and merges
+// duplicates, so the compiler is a partial evaluator that leaves only the work that depends on the
+// feeds.
+class BlockBuilder : public Builder {
+ public:
+  BlockBuilder(Compilation& compilation, Block& block) : compilation_(compilation), block_(block) {}
+
+  // These apply to the calls that follow.
+  Value* guard = nullptr;
+  const Node* origin = nullptr;
+
+  Values Emit(std::string_view op, Values inputs, Attrs attrs = {}, std::any payload = {}) override;
+  Values Emit(const OpType& op, Values inputs, Attrs attrs, std::any payload,
+              std::span<const DType> output_types);
+  Value* Constant(const Tensor& tensor) override;
+  Value* Constant(const TensorProto& proto) override;
+  Knowledge Assume(Variable& variable) override {
+    return compilation_.assumptions.Assume(variable);
+  }
+  std::span<Call* const> History(const Value* handle) const override;
+
+  Value* Parameter(DType dtype, const Shape& shape);
+  // The value as this block knows it. One from an enclosing block becomes a constant or a
+  // parameter.
+  Value* Import(Value* value);
+  // The values behind the parameters that Import() added, in order.
+  const Values& captures() const { return captures_; }
+
+ private:
+  struct CallHash {
+    size_t operator()(const Call* call) const;
+  };
+  struct SameCall {
+    bool operator()(const Call* a, const Call* b) const;
+  };
+
+  Lowered Simplify(const Call& call);
+  Lowered Fold(const Call& call);
+  void NoteResources(Call& call);
+
+  Compilation& compilation_;
+  Block& block_;
+  std::unordered_set<const Call*, CallHash, SameCall> pure_calls_;
+  std::unordered_multimap<size_t, Value*> constants_;
+  std::unordered_map<const Value*, Value*> imported_;
+  std::unordered_map<const Value*, std::vector<Call*>> histories_;
+  Values captures_;
+};
+
+}  // namespace runnel

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "compile/block_builder.h"
+
+namespace runnel {
+
+// Runs, in order, the passes that the environment has not disabled. None is needed for right
+// answers.
+void Optimize(Compilation& compilation, Block& block);
+
+std::vector<std::string_view> PassNames();
+
+// One in each file of that name.
+void FoldPads(Compilation& compilation, Block& block);
+void SinkReshapes(Compilation& compilation, Block& block);
+void FuseEpilogues(Compilation& compilation, Block& block);
+void FuseMaps(Compilation& compilation, Block& block);
+
+}  // namespace runnel

@@ -1,0 +1,104 @@
+#include "core/tensor.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+namespace runnel {
+
+Tensor::Tensor(DType dtype, const Shape& shape)
+    : dtype_(dtype), shape_(shape), count_(shape.count()) {
+  Require(count_ >= 0, "a tensor cannot have the shape {}", shape);
+  buffer_ = Buffer(dtype, count_);
+  data_ = buffer_.data();
+}
+
+Tensor::Tensor(DType dtype, const Shape& shape, void* data, Buffer buffer)
+    : dtype_(dtype),
+      shape_(shape),
+      count_(shape.count()),
+      data_(data),
+      buffer_(std::move(buffer)) {}
+
+Tensor Tensor::Zeros(DType dtype, const Shape& shape) {
+  Tensor tensor(dtype, shape);
+  if (IsPlain(dtype)) std::memset(tensor.data_, 0, tensor.bytes());
+  return tensor;
+}
+
+Tensor Tensor::Scalar(DType dtype, double value) {
+  if (value == 0) return Zeros(dtype, {});
+  Tensor tensor(dtype, {});
+  Dispatch(Reals::With<bool>{}, dtype, [&]<class T> { *tensor.data<T>() = static_cast<T>(value); });
+  return tensor;
+}
+
+Tensor Tensor::String(std::string_view text) {
+  Tensor tensor(DType::kString, {});
+  *tensor.data<TString>() = text;
+  return tensor;
+}
+
+Tensor Tensor::OfObject(DType dtype, Handle object) {
+  Tensor tensor(dtype, {});
+  *tensor.data<Handle>() = std::move(object);
+  return tensor;
+}
+
+Tensor Tensor::OfInts(IntSpan values, DType dtype) {
+  Tensor tensor(dtype, {std::ssize(values)});
+  Dispatch(Indices{}, dtype, [&]<class T> {
+    std::ranges::transform(values, tensor.data<T>(), [&](int64_t value) {
+      Require(std::in_range<T>(value), "{} does not fit in {}", value, dtype);
+      return static_cast<T>(value);
+    });
+  });
+  return tensor;
+}
+
+Ints Tensor::ToInts() const {
+  return Dispatch(Integers{}, dtype_, [&]<class T> { return Ints(data<T>(), data<T>() + count_); });
+}
+
+int64_t Tensor::ToInt() const {
+  return Dispatch(Integers{}, dtype_, [&]<class T> { return static_cast<int64_t>(scalar<T>()); });
+}
+
+double Tensor::ToDouble() const {
+  return Dispatch(Reals::With<bool>{}, dtype_,
+                  [&]<class T> { return static_cast<double>(scalar<T>()); });
+}
+
+Tensor Tensor::View(const Shape& shape, int64_t offset) const {
+  return {dtype_, shape, data<char>() + offset * ElementSize(dtype_), buffer_};
+}
+
+Tensor Tensor::Copy() const {
+  Tensor copy(dtype_, shape_);
+  CopyElements(*this, 0, copy, 0, count_);
+  return copy;
+}
+
+bool operator==(const Tensor& a, const Tensor& b) {
+  if (a.dtype_ != b.dtype_ || a.shape_ != b.shape_) return false;
+  if (a.data_ == b.data_ || a.count_ == 0) return true;
+  if (a.dtype_ == DType::kString) return std::ranges::equal(a.flat<TString>(), b.flat<TString>());
+  return std::memcmp(a.data_, b.data_, a.bytes()) == 0;
+}
+
+void CopyElements(const Tensor& from, int64_t from_offset, const Tensor& to, int64_t to_offset,
+                  int64_t count) {
+  DispatchStorage(from.dtype(), [&]<class T> {
+    std::copy_n(from.data<T>() + from_offset, count, to.data<T>() + to_offset);
+  });
+}
+
+std::string ElementToString(const Tensor& tensor, int64_t index) {
+  if (tensor.dtype() == DType::kString) {
+    return fmt::format("{:?}", tensor.data<TString>()[index].view());
+  }
+  return Dispatch(Reals::With<bool>{}, tensor.dtype(),
+                  [&]<class T> { return fmt::format("{}", tensor.data<T>()[index]); });
+}
+
+}  // namespace runnel

@@ -1,0 +1,185 @@
+#include "core/thread_pool.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <exception>
+#include <memory>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "core/buffer.h"
+
+namespace runnel {
+namespace {
+
+constexpr int kMaxThreads = 256;
+// Long enough to bridge the serial steps within a run and the gap between back-to-back runs.
+constexpr std::chrono::microseconds kSpinTime{200};
+// A job is cut into chunks of at least this long, so that taking one is cheap in proportion.
+constexpr double kChunkNanoseconds = 8000;
+constexpr int64_t kMaxChunksPerThread = 8;
+
+thread_local int thread_budget = 1;
+
+struct Job {
+  RangeBody body;
+  int64_t count;
+  int32_t chunks_per_thread;
+  int32_t threads;
+};
+
+enum State : int32_t { kIdle, kAsleep, kPosted, kWorking };
+
+// One thread's place in the pool; seat 0 is the caller's. Everything that a worker needs to start
+// is in one cache line.
+struct alignas(kAlignment) Seat {
+  std::atomic<int32_t> state = kIdle;
+  // Each thread owns a contiguous run of chunks, so successive jobs over the same rows find them in
+  // the same core's cache. A thread that finishes early takes from the others.
+  std::atomic<int32_t> chunks_taken = 0;
+  Job job = {};
+};
+
+class Pool {
+ public:
+  // Returns false, having done nothing, if the pool is in use.
+  bool TryRun(Job job) {
+    if (busy_.exchange(true, std::memory_order_acquire)) return false;
+    job.threads = StartWorkers(job.threads);
+    for (int i = 0; i < job.threads; ++i)
+      seats_[i].chunks_taken.store(0, std::memory_order_relaxed);
+    for (int i = 1; i < job.threads; ++i) {
+      seats_[i].job = job;
+      if (seats_[i].state.exchange(kPosted) == kAsleep) seats_[i].state.notify_one();
+    }
+    Work(job, 0);
+    for (int i = 1; i < job.threads; ++i) Recall(seats_[i]);
+    std::exception_ptr error;
+    if (failed_.load(std::memory_order_relaxed)) {
+      error = std::exchange(error_, nullptr);
+      failed_ = false;
+    }
+    busy_.store(false, std::memory_order_release);
+    if (error) std::rethrow_exception(error);
+    return true;
+  }
+
+ private:
+  // Returns how many of the `wanted` threads there are.
+  int StartWorkers(int wanted) {
+    if (started_ >= wanted) return wanted;
+    // Workers inherit a full signal mask, so the host's handlers never run on them.
+    sigset_t all;
+    sigset_t saved;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    for (; started_ < wanted; ++started_) {
+      try {
+        std::thread(&Pool::Serve, this, started_).detach();
+      } catch (const std::exception&) {
+        break;  // Fewer threads give the same answers.
+      }
+    }
+    pthread_sigmask(SIG_SETMASK, &saved, nullptr);
+    return started_;
+  }
+
+  void Work(const Job& job, int self) {
+    const int64_t chunks = int64_t{job.threads} * job.chunks_per_thread;
+    for (int k = 0; k < job.threads; ++k) {
+      const int owner = (self + k) % job.threads;
+      std::atomic<int32_t>& taken = seats_[owner].chunks_taken;
+      while (taken.load(std::memory_order_relaxed) < job.chunks_per_thread) {
+        const int32_t local = taken.fetch_add(1, std::memory_order_relaxed);
+        if (local >= job.chunks_per_thread) break;
+        const int64_t chunk = int64_t{owner} * job.chunks_per_thread + local;
+        const int64_t begin = job.count * chunk / chunks;
+        const int64_t end = job.count * (chunk + 1) / chunks;
+        try {
+          if (begin < end) job.body(begin, end);
+        } catch (...) {
+          if (!failed_.exchange(true)) error_ = std::current_exception();
+        }
+      }
+    }
+  }
+
+  // Waits for a worker that took the job; withdraws the job from one that has not woken yet.
+  static void Recall(Seat& seat) {
+    int32_t state = seat.state.load(std::memory_order_acquire);
+    if (state == kPosted && seat.state.compare_exchange_strong(state, kIdle)) return;
+    for (int spins = 0; seat.state.load(std::memory_order_acquire) == kWorking; ++spins) {
+      // A long wait may mean that the worker lost its core, perhaps to this thread.
+      spins < 4096 ? SpinPause() : std::this_thread::yield();
+    }
+  }
+
+  static void AwaitJob(Seat& seat) {
+    auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+    for (uint32_t spins = 1;; ++spins) {
+      int32_t state = seat.state.load(std::memory_order_relaxed);
+      if (state == kPosted && seat.state.compare_exchange_strong(state, kWorking)) return;
+      SpinPause();
+      if (spins % 128 != 0 || std::chrono::steady_clock::now() < deadline) continue;
+      state = kIdle;
+      if (seat.state.compare_exchange_strong(state, kAsleep)) seat.state.wait(kAsleep);
+      deadline = std::chrono::steady_clock::now() + kSpinTime;
+    }
+  }
+
+  [[noreturn]] void Serve(int self) {
+    pthread_setname_np(pthread_self(), "runnel");
+    const FloatModeScope float_mode;
+    Seat& seat = seats_[self];
+    while (true) {
+      AwaitJob(seat);
+      Work(Job(seat.job), self);
+      seat.state.store(kIdle, std::memory_order_release);
+    }
+  }
+
+  Seat seats_[kMaxThreads];
+  std::atomic<bool> busy_ = false;
+  std::atomic<bool> failed_ = false;
+  int started_ = 1;
+  std::exception_ptr error_;
+};
+
+// Never destroyed: workers may still be spinning when the process exits.
+Pool& ThePool() {
+  static Pool* const pool = [] {
+    pthread_atfork(nullptr, nullptr, [] { std::construct_at(&ThePool()); });
+    return new Pool;
+  }();
+  return *pool;
+}
+
+}  // namespace
+
+ComputeScope::ComputeScope(int threads)
+    : saved_threads_(std::exchange(thread_budget, std::min(threads, kMaxThreads))) {}
+
+ComputeScope::~ComputeScope() { thread_budget = saved_threads_; }
+
+int ThreadsFor(double nanoseconds) {
+  const double worthwhile = 2 * nanoseconds / kLeastParallelNanoseconds;
+  return static_cast<int>(std::clamp<double>(worthwhile, 1, thread_budget));
+}
+
+void RunOnPool(int64_t count, double nanoseconds, RangeBody body) {
+  const auto threads = static_cast<int32_t>(std::min<int64_t>(ThreadsFor(nanoseconds), count));
+  if (threads > 1) {
+    const auto most = static_cast<double>(std::min(kMaxChunksPerThread, count / threads));
+    const auto chunks =
+        static_cast<int32_t>(std::clamp(nanoseconds / threads / kChunkNanoseconds, 1.0, most));
+    if (ThePool().TryRun({body, count, chunks, threads})) return;
+  }
+  body(0, count);
+}
+
+}  // namespace runnel

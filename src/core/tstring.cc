@@ -1,0 +1,65 @@
+#include "core/tstring.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <new>
+
+namespace runnel {
+
+static_assert(std::endian::native == std::endian::little);
+
+TString& TString::operator=(const TString& other) {
+  if (this != &other) *this = other.view();
+  return *this;
+}
+
+TString& TString::operator=(std::string_view text) {
+  // Built aside, because `text` may point into this string.
+  uint64_t words[3] = {text.size() << 2, 0, 0};
+  char* data = reinterpret_cast<char*>(words) + 1;
+  if (text.size() > kSmallCapacity) {
+    data = static_cast<char*>(std::malloc(text.size() + 1));
+    if (data == nullptr) throw std::bad_alloc();
+    words[0] |= static_cast<uint64_t>(Form::kLarge);
+    words[1] = text.size();
+    words[2] = std::bit_cast<uint64_t>(data);
+  }
+  *std::copy(text.begin(), text.end(), data) = '\0';
+  Clear();
+  std::copy_n(words, 3, words_);
+  return *this;
+}
+
+void TString::AssignView(std::string_view text) {
+  Clear();
+  words_[0] = text.size() << 2 | static_cast<uint64_t>(Form::kView);
+  words_[1] = std::bit_cast<uint64_t>(text.data());
+}
+
+void TString::Clear() {
+  if (form() == Form::kLarge) std::free(std::bit_cast<char*>(words_[2]));
+  std::fill_n(words_, 3, 0);
+}
+
+std::string_view TString::view() const {
+  const char* self = reinterpret_cast<const char*>(words_);
+  switch (form()) {
+    case Form::kSmall:
+      return {self + 1, (words_[0] & 0xff) >> 2};
+    case Form::kLarge:
+      return {std::bit_cast<const char*>(words_[2]), words_[0] >> 2};
+    case Form::kOffset:
+      return {self + (words_[0] >> 32), (words_[0] & 0xffffffff) >> 2};
+    case Form::kView:
+      break;
+  }
+  return {std::bit_cast<const char*>(words_[1]), words_[0] >> 2};
+}
+
+size_t TString::capacity() const {
+  if (form() == Form::kSmall) return kSmallCapacity;
+  return form() == Form::kLarge ? words_[1] : 0;
+}
+
+}  // namespace runnel

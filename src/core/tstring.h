@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace runnel {
+
+// An element of a string tensor, in TF_TString's layout, which bindings hard-code: 24 bytes whose
+// lowest two bits give the form. All zeros is the empty string. Little-endian only.
+class TString {
+ public:
+  enum class Form : uint8_t { kSmall = 0, kLarge = 1, kOffset = 2, kView = 3 };
+
+  TString() = default;
+  TString(const TString& other) { *this = other.view(); }
+  TString& operator=(const TString& other);
+  TString& operator=(std::string_view text);
+  ~TString() { Clear(); }
+
+  // Refers to `text` without owning it.
+  void AssignView(std::string_view text);
+  void Clear();
+
+  Form form() const { return static_cast<Form>(words_[0] & 3); }
+  std::string_view view() const;
+  size_t capacity() const;
+
+  friend bool operator==(const TString& a, const TString& b) { return a.view() == b.view(); }
+
+ private:
+  static constexpr size_t kSmallCapacity = 22;
+
+  // Small:  size and form in one byte, then the text and a NUL.
+  // Large:  size and form, capacity, pointer from malloc.
+  // Offset: size and form in 32 bits, then the text's distance from this object in 32 bits.
+  // View:   size and form, pointer.
+  uint64_t words_[3] = {};
+};
+
+static_assert(sizeof(TString) == 24);
+
+}  // namespace runnel

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+
+#include "core/function_ref.h"
+#include "core/tensor.h"
+
+namespace runnel {
+
+// The state behind both reference and resource variables. Thread-safe.
+//
+// A read shares the value's memory, and an update copies it first if anyone else still holds it.
+// So a value that was read never changes.
+class Variable : public Object {
+ public:
+  explicit Variable(std::string name) : name_(std::move(name)) {}
+
+  const std::string& name() const { return name_; }
+
+  // Counters that grow with every change, and with every change of shape or dtype.
+  const std::atomic<uint64_t>& version() const { return version_; }
+  const std::atomic<uint64_t>& shape_version() const { return shape_version_; }
+
+  struct Snapshot {
+    Tensor value;  // Empty if uninitialised.
+    uint64_t version, shape_version;
+  };
+  Snapshot Peek() const;
+
+  // How much of a snapshot a plan may build in, up to `most`. A variable that has outdated plans
+  // before is trusted less, so that training which alternates with inference does not keep
+  // recompiling.
+  enum class Trust : uint8_t { kNothing, kShape, kValue };
+  Trust Speculate(const Snapshot& snapshot, Trust most);
+
+  // Throws FAILED_PRECONDITION if uninitialised, and INVALID_ARGUMENT on another dtype.
+  Tensor Read(DType dtype) const;
+  // An empty tensor makes the variable uninitialised.
+  void Assign(const Tensor& value);
+  // Lets `change` write to the value's elements, atomically. Throws as Read() does.
+  void Update(DType dtype, FunctionRef<void(const Tensor&)> change);
+
+ private:
+  // The different versions that plans have relied on.
+  struct Bets {
+    bool Place(uint64_t version);
+
+    int count = 0;
+    uint64_t last = 0;
+  };
+  void Check(DType dtype) const;
+
+  const std::string name_;
+  mutable std::mutex mutex_;
+  Tensor value_;
+  std::atomic<uint64_t> version_ = 0, shape_version_ = 0;
+  Bets value_bets_, shape_bets_;
+};
+
+}  // namespace runnel

@@ -1,0 +1,54 @@
+#include "format/codec.h"
+
+#include <strings.h>
+
+#include <filesystem>
+
+#include "core/file.h"
+#include "format/text.h"
+#include "format/wire.h"
+
+namespace runnel {
+
+template <MessageType M>
+M Decode(std::string_view bytes, Code code, std::string_view what) {
+  return ParseWire<M>(bytes, code, what);
+}
+
+template <MessageType M>
+M DecodeText(std::string_view text, Code code, std::string_view what) {
+  return ParseText<M>(text, code, what);
+}
+
+template <MessageType M>
+std::string Encode(const M& message) {
+  return wire::WriteMessage(message);
+}
+
+template <MessageType M>
+M ReadMessageFile(const std::string& path) {
+  const File file(path);
+  const Tensor bytes(DType::kUint8, {file.size()});
+  file.Read(0, file.size(), bytes.data());
+  const std::string_view contents(bytes.data<char>(), bytes.count());
+  const std::string what = fmt::format("'{}'", path);
+  const bool text = strcasecmp(std::filesystem::path(path).extension().c_str(), ".pbtxt") == 0;
+  return text ? ParseText<M>(contents, Code::kDataLoss, what)
+              : ParseWire<M>(contents, Code::kDataLoss, what);
+}
+
+template AssetFileDef Decode(std::string_view, Code, std::string_view);
+template ConfigProto Decode(std::string_view, Code, std::string_view);
+template FunctionDef Decode(std::string_view, Code, std::string_view);
+template GraphDef Decode(std::string_view, Code, std::string_view);
+template TensorProto Decode(std::string_view, Code, std::string_view);
+template GraphDef DecodeText(std::string_view, Code, std::string_view);
+template std::string Encode(const AttrValue&);
+template std::string Encode(const GraphDef&);
+template std::string Encode(const MetaGraphDef&);
+template std::string Encode(const NameAttrList&);
+template std::string Encode(const OpList&);
+template GraphDef ReadMessageFile(const std::string&);
+template SavedModelDef ReadMessageFile(const std::string&);
+
+}  // namespace runnel

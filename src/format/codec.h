@@ -1,0 +1,25 @@
+// Reading and writing whole messages. The codecs are instantiated once, in codec.cc.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "format/saved_model_def.h"
+
+namespace runnel {
+
+// Both throw `code` on input that is not an M, and name the input as `what`.
+template <MessageType M>
+M Decode(std::string_view bytes, Code code, std::string_view what);
+template <MessageType M>
+M DecodeText(std::string_view text, Code code, std::string_view what);
+
+template <MessageType M>
+std::string Encode(const M& message);
+
+// Reads a file: as text if its name ends in .pbtxt, and else as binary. Throws DATA_LOSS if it is
+// not an M.
+template <MessageType M>
+M ReadMessageFile(const std::string& path);
+
+}  // namespace runnel

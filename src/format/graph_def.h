@@ -1,0 +1,193 @@
+// Graphs and functions as messages.
+#pragma once
+
+#include "format/message.h"
+#include "format/tensor_proto.h"
+
+namespace runnel {
+
+struct NameAttrList;
+
+// At most one field is present.
+struct AttrValue : Message {
+  struct List : Message {
+    std::vector<std::string> s;
+    std::vector<int64_t> i;
+    std::vector<float> f;
+    std::vector<bool> b;
+    std::vector<DType> type;
+    std::vector<TensorShapeProto> shape;
+    std::vector<TensorProto> tensor;
+    std::vector<NameAttrList> func;
+
+    static constexpr std::array<std::string_view, 0> kSkipped = {};
+    static void Fields(auto& m, auto&& field) {
+      field(2, "s", m.s);
+      field(3, "i", m.i);
+      field(4, "f", m.f);
+      field(5, "b", m.b);
+      field(6, "type", m.type);
+      field(7, "shape", m.shape);
+      field(8, "tensor", m.tensor);
+      field(9, "func", m.func);
+    }
+  };
+
+  Box<List> list;
+  std::optional<std::string> s;
+  std::optional<int64_t> i;
+  std::optional<float> f;
+  std::optional<bool> b;
+  std::optional<DType> type;
+  Box<TensorShapeProto> shape;
+  Box<TensorProto> tensor;
+  Box<std::string> placeholder;  // In a function's body: stands for the function's attribute.
+  Box<NameAttrList> func;
+
+  static constexpr std::array<std::string_view, 0> kSkipped = {};
+  static void Fields(auto& m, auto&& field) {
+    field(1, "list", m.list);
+    field(2, "s", m.s);
+    field(3, "i", m.i);
+    field(4, "f", m.f);
+    field(5, "b", m.b);
+    field(6, "type", m.type);
+    field(7, "shape", m.shape);
+    field(8, "tensor", m.tensor);
+    field(9, "placeholder", m.placeholder);
+    field(10, "func", m.func);
+  }
+};
+
+struct NameAttrList : Message {
+  std::string name;
+  Map<AttrValue> attr;
+
+  static void Fields(auto& m, auto&& field) {
+    field(1, "name", m.name);
+    field(2, "attr", m.attr);
+  }
+};
+
+struct NodeDef : Message {
+  std::string name;
+  std::string op;
+  std::vector<std::string> input;
+  std::string device;
+  Map<AttrValue> attr;
+
+  static constexpr std::string_view kSkipped[] = {"experimental_debug_info", "experimental_type"};
+  static void Fields(auto& m, auto&& field) {
+    field(1, "name", m.name);
+    field(2, "op", m.op);
+    field(3, "input", m.input);
+    field(4, "device", m.device);
+    field(5, "attr", m.attr);
+  }
+};
+
+// The signature of an op or a function.
+struct OpDef : Message {
+  struct Arg : Message {
+    std::string name;
+    DType type = DType::kInvalid;
+    std::string type_attr;
+    std::string number_attr;
+    std::string type_list_attr;
+    bool is_ref = false;
+
+    static void Fields(auto& m, auto&& field) {
+      field(1, "name", m.name);
+      field(3, "type", m.type);
+      field(4, "type_attr", m.type_attr);
+      field(5, "number_attr", m.number_attr);
+      field(6, "type_list_attr", m.type_list_attr);
+      field(16, "is_ref", m.is_ref);
+    }
+  };
+
+  struct Attr : Message {
+    std::string name;
+    std::string type;
+    Box<AttrValue> default_value;
+
+    static void Fields(auto& m, auto&& field) {
+      field(1, "name", m.name);
+      field(2, "type", m.type);
+      field(3, "default_value", m.default_value);
+    }
+  };
+
+  std::string name;
+  std::vector<Arg> input_arg, output_arg;
+  std::vector<Attr> attr;
+  std::string summary;
+
+  static void Fields(auto& m, auto&& field) {
+    field(1, "name", m.name);
+    field(2, "input_arg", m.input_arg);
+    field(3, "output_arg", m.output_arg);
+    field(4, "attr", m.attr);
+    field(5, "summary", m.summary);
+  }
+};
+
+struct OpList : Message {
+  std::vector<OpDef> op;
+
+  static void Fields(auto& m, auto&& field) { field(1, "op", m.op); }
+};
+
+struct FunctionDef : Message {
+  OpDef signature;
+  std::vector<NodeDef> node_def;
+  Map<std::string> ret;
+  Map<std::string> control_ret;
+
+  static void Fields(auto& m, auto&& field) {
+    field(1, "signature", m.signature);
+    field(3, "node_def", m.node_def);
+    field(4, "ret", m.ret);
+    field(6, "control_ret", m.control_ret);
+  }
+};
+
+// A FunctionDef with its body left as bytes. Most functions in a SavedModel never run.
+struct LazyFunctionDef : Message {
+  using TextForm = FunctionDef;
+
+  OpDef signature;
+
+  static void Fields(auto& m, auto&& field) { field(1, "signature", m.signature); }
+};
+
+struct FunctionDefLibrary : Message {
+  std::vector<LazyFunctionDef> function;
+
+  static void Fields(auto& m, auto&& field) { field(1, "function", m.function); }
+};
+
+struct VersionDef : Message {
+  int32_t producer = 0;
+  int32_t min_consumer = 0;
+
+  static void Fields(auto& m, auto&& field) {
+    field(1, "producer", m.producer);
+    field(2, "min_consumer", m.min_consumer);
+  }
+};
+
+struct GraphDef : Message {
+  std::vector<NodeDef> node;
+  FunctionDefLibrary library;
+  VersionDef versions;
+
+  static constexpr std::string_view kSkipped[] = {"version", "debug_info"};
+  static void Fields(auto& m, auto&& field) {
+    field(1, "node", m.node);
+    field(2, "library", m.library);
+    field(4, "versions", m.versions);
+  }
+};
+
+}  // namespace runnel

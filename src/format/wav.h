@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace runnel {
+
+// A RIFF WAVE file of 16-bit PCM. `samples` points into the bytes that it was parsed from.
+struct Wav {
+  // Throws INVALID_ARGUMENT on anything else.
+  explicit Wav(std::string_view bytes);
+
+  int64_t frames() const { return std::ssize(samples) / 2 / channels; }
+  // In [-1, 1).
+  float At(int64_t frame, int64_t channel) const;
+
+  int32_t sample_rate = 0;
+  int64_t channels = 0;
+  std::string_view samples;
+};
+
+}  // namespace runnel

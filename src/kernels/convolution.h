@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "core/buffer.h"
+#include "core/tensor.h"
+#include "kernels/epilogue.h"
+#include "kernels/window.h"
+
+namespace runnel {
+
+// One way to compute a convolution of fixed geometry. Filters are [z, y, x, in / groups, out].
+template <class T>
+class Convolution {
+ public:
+  // The way that a cost model expects to be fastest. The output must not be empty.
+  static std::unique_ptr<Convolution> Choose(const Window& window, int64_t outputs, int64_t groups);
+
+  virtual ~Convolution() = default;
+
+  // Identifies what Pack() makes of a filter.
+  virtual Ints Layout() const = 0;
+  virtual int64_t PackedSize() const = 0;
+  virtual void Pack(const T* filter, T* packed) const = 0;
+
+  virtual void Run(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
+                   Scratch& scratch) const = 0;
+};
+
+}  // namespace runnel

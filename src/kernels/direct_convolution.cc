@@ -1,0 +1,213 @@
+#include "kernels/direct_convolution.h"
+
+#include <algorithm>
+
+#include "core/thread_pool.h"
+
+namespace runnel {
+namespace {
+
+// The window in which each output stands for `pixels` neighbours along x.
+Window Widen(Window window, int64_t pixels) {
+  window.x.size += (pixels - 1) * window.x.stride;
+  window.x.stride *= pixels;
+  window.x.output = CeilDiv(window.x.output, pixels);
+  return window;
+}
+
+template <class T>
+double WidenedNanoseconds(const Window& window, int64_t outputs, int64_t pixels) {
+  const Window wide = Widen(window, pixels);
+  // A panel of one vector loads an operand for every multiply-add, which halves its speed.
+  const double narrow = outputs * pixels <= VectorLanes<T>() ? 1.7 : 1;
+  return narrow *
+         ProductNanoseconds<T>(wide.output_pixels(), wide.taps() * wide.channels, outputs * pixels);
+}
+
+template <class T>
+int64_t BestPixelsPerRow(const Window& window, int64_t outputs) {
+  if (window.x.dilation > 1 || window.x.size == 1) return 1;
+  int64_t best = 1;
+  double least = 0.8 * WidenedNanoseconds<T>(window, outputs, 1);  // Only for a clear gain.
+  const int64_t most = std::min(window.x.output, 2 * VectorLanes<T>() / outputs);
+  for (int64_t pixels = 2; pixels <= most; ++pixels) {
+    const double time = WidenedNanoseconds<T>(window, outputs, pixels);
+    if (time < least) best = pixels;
+    least = std::min(least, time);
+  }
+  return best;
+}
+
+// Makes the last axis of `depth` the operand's run, and returns the offsets of its segments.
+template <class T>
+Ints SplitDepth(StridedView depth, LeftOperand<T>& left) {
+  CollapseAxes({&depth, 1}, 1);
+  left.run = depth.dims.back();
+  left.step = depth.strides.back();
+  depth.dims.back() = 1;
+  left.segments = depth.count();
+  return AllOffsets(depth);
+}
+
+}  // namespace
+
+template <class T>
+double DirectConvolution<T>::Nanoseconds(const Window& window, int64_t outputs) {
+  return WidenedNanoseconds<T>(window, outputs, BestPixelsPerRow<T>(window, outputs)) +
+         WeightNanoseconds(window.taps() * window.channels * outputs * sizeof(T));
+}
+
+template <class T>
+DirectConvolution<T>::DirectConvolution(const Window& window, int64_t outputs, int64_t groups)
+    : window_(window),
+      outputs_(outputs),
+      groups_(groups),
+      pixels_per_row_(groups == 1 ? BestPixelsPerRow<T>(window, outputs) : 1),
+      widened_(Widen(window, pixels_per_row_)),
+      patches_(widened_),
+      panels_(widened_.taps() * window.channels / groups, outputs / groups * pixels_per_row_) {
+  StridedView taps = patches_.Taps();
+  taps.dims.back() /= groups;
+  segment_offsets_ = SplitDepth(taps, left_);
+  left_.segment_offsets = segment_offsets_.data();
+
+  StridedView rows = patches_.Pixels();
+  if (window.x.output % pixels_per_row_ != 0) {
+    const int64_t whole = window.x.output / pixels_per_row_;
+    StridedView last = rows;
+    last.Narrow(3, whole, 1);
+    last_row_offsets_ = AllOffsets(last);
+    rows.Narrow(3, 0, whole);
+    out_offsets_ =
+        AllOffsets({0, {last.count(), whole}, {window.x.output * outputs, panels_.columns}});
+  }
+  CollapseAxes({&rows, 1}, 1);
+  left_.row_stride = rows.strides[0];
+  if (rows.rank() > 1) {
+    row_offsets_ = AllOffsets(rows);
+    left_.row_offsets = row_offsets_.data();
+  }
+}
+
+template <class T>
+Ints DirectConvolution<T>::Layout() const {
+  return {'D',
+          panels_.depth,
+          outputs_,
+          groups_,
+          pixels_per_row_,
+          widened_.x.size,
+          window_.x.size,
+          window_.channels};
+}
+
+template <class T>
+void DirectConvolution<T>::Pack(const T* filter, T* packed) const {
+  if (pixels_per_row_ == 1) {
+    for (int64_t group = 0; group < groups_; ++group) {
+      panels_.Pack(filter + group * panels_.columns, outputs_, 1, packed + group * panels_.size());
+    }
+    return;
+  }
+  std::vector<T> wide(panels_.depth * panels_.columns);
+  const int64_t line = window_.x.size * window_.channels;
+  for (int64_t k = 0; k < window_.taps() * window_.channels; ++k) {
+    for (int64_t pixel = 0; pixel < pixels_per_row_; ++pixel) {
+      const int64_t row =
+          (k / line * widened_.x.size + pixel * window_.x.stride) * window_.channels + k % line;
+      std::copy_n(filter + k * outputs_, outputs_, &wide[row * panels_.columns + pixel * outputs_]);
+    }
+  }
+  panels_.Pack(wide.data(), panels_.columns, 1, packed);
+}
+
+template <class T>
+void DirectConvolution<T>::Run(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
+                               Scratch& scratch) const {
+  T* room = scratch.Get<T>(patches_.padded_size() + 2 * panels_.columns);
+  Product<T> product = {.rows = window_.output_pixels(),
+                        .columns = panels_.columns,
+                        .left = left_,
+                        .right = panels_.Of(packed),
+                        .out = out,
+                        .out_stride = outputs_,
+                        .epilogue = epilogue};
+  product.left.data = patches_.Pad(input, room);
+  if (groups_ == 1 && pixels_per_row_ == 1) return Multiply(product);
+
+  product.epilogue.then = {};  // The products' regions are not the output's.
+  if (pixels_per_row_ > 1) {
+    RunWidened(product, room + patches_.padded_size());
+  } else {
+    for (int64_t group = 0; group < groups_; ++group) {
+      Product<T> part = product;
+      part.left.data += group * (window_.channels / groups_);
+      part.right.data += group * panels_.size();
+      part.out += group * part.columns;
+      part.epilogue = product.epilogue.Shifted(0, group * part.columns);
+      Multiply(part);
+    }
+  }
+  if (!epilogue.then) return;
+  ParallelFor(product.rows, epilogue.then_nanoseconds,
+              [&](int64_t top, int64_t bottom) { epilogue.then({top, bottom, 0, outputs_}); });
+}
+
+template <class T>
+void DirectConvolution<T>::RunWidened(Product<T> product, T* room) const {
+  for (const T** per_column : {&product.epilogue.scale, &product.epilogue.bias}) {
+    if (*per_column == nullptr) continue;
+    for (int64_t i = 0; i < product.columns; ++i) room[i] = (*per_column)[i % outputs_];
+    *per_column = std::exchange(room, room + product.columns);
+  }
+  const int64_t whole = window_.x.output / pixels_per_row_;
+  const int64_t lines = product.rows / window_.x.output;
+  product.rows = lines * whole;
+  product.out_stride = product.columns;
+  if (last_row_offsets_.empty()) return Multiply(product);
+  product.out_offsets = out_offsets_.data();
+  Multiply(product);
+
+  const int64_t done = whole * product.columns;
+  product.rows = lines;
+  product.out_stride = window_.x.output * outputs_;
+  product.columns = product.out_stride - done;
+  product.left.row_offsets = last_row_offsets_.data();
+  product.out += done;
+  product.out_offsets = nullptr;
+  product.epilogue = product.epilogue.Shifted(done, 0);
+  Multiply(product);
+}
+
+template <class T>
+FilterGradient<T>::FilterGradient(const Window& window, int64_t outputs)
+    : patches_(window),
+      panels_(window.output_pixels(), outputs),
+      row_offsets_(AllOffsets(patches_.Taps())) {
+  segment_offsets_ = SplitDepth(patches_.Pixels(), left_);
+}
+
+template <class T>
+void FilterGradient<T>::Run(const T* input, const T* gradient, T* out, Scratch& scratch) const {
+  const int64_t packed_size = panels_.CanReadInPlace() ? 0 : panels_.size();
+  T* room = scratch.Get<T>(packed_size + patches_.padded_size());
+  if (packed_size > 0) panels_.Pack(gradient, panels_.columns, 1, room);
+  Product<T> product = {
+      .rows = std::ssize(row_offsets_),
+      .columns = panels_.columns,
+      .left = left_,
+      .right = packed_size > 0 ? panels_.Of(room) : panels_.InPlace(gradient, panels_.columns),
+      .out = out,
+      .out_stride = panels_.columns};
+  product.left.data = patches_.Pad(input, room + packed_size);
+  product.left.row_offsets = row_offsets_.data();
+  product.left.segment_offsets = segment_offsets_.data();
+  Multiply(product);
+}
+
+template class DirectConvolution<float>;
+template class DirectConvolution<double>;
+template class FilterGradient<float>;
+template class FilterGradient<double>;
+
+}  // namespace runnel

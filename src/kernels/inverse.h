@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+namespace runnel {
+
+// Inverts `batch` matrices of n x n by Gauss-Jordan elimination with partial pivoting, in float or
+// double. It does the arithmetic of LU followed by its inversion, but nearly all as full products.
+// Throws INVALID_ARGUMENT if a pivot is zero or NaN.
+template <class T>
+void Invert(const T* input, T* out, int64_t batch, int64_t n);
+
+}  // namespace runnel

@@ -1,0 +1,176 @@
+#include "kernels/product.h"
+
+#include <algorithm>
+
+#include "core/shape.h"
+#include "core/thread_pool.h"
+#include "kernels/plane_copy.h"
+#include "kernels/product_tiles.h"
+
+namespace runnel {
+namespace {
+
+// A block of left rows with their results, the current panel and the next one share the
+// second-level cache, which has 512 KB to 2 MB.
+constexpr int64_t kRowBlockBytes = 256 << 10;
+constexpr int64_t kPanelBytes = 256 << 10;
+// Enough tiles to pay for bringing in a panel.
+constexpr int64_t kLeastBlockRows = 48;
+
+template <class T>
+int64_t TileRows(const Product<T>& product) {
+  const ProductTiles<T>& tiles = ProductTiles<T>::Get();
+  return tiles.rows[product.right.width / tiles.lanes];
+}
+
+// All of the product's depth over `region`, one panel after another.
+template <class T>
+void MultiplyPanels(const Product<T>& p, const Region& region) {
+  const auto multiply = ProductTiles<T>::Get().multiply;
+  const Panels<T>& right = p.right;
+  const bool packed = right.row_stride == right.width;
+  const T* panel = right.data + region.left / right.width * right.panel_stride;
+  for (int64_t left = region.left; left < region.right; left += right.width) {
+    const T* next = panel + right.panel_stride;
+    multiply(p, region.top, region.bottom, left, panel, packed ? next : nullptr);
+    panel = next;
+  }
+}
+
+// A product whose panels would overflow the cache is taken in slices of at most `most` depth.
+template <class T>
+void MultiplyInSlices(const Product<T>& p, const Region& region, int64_t most) {
+  const bool by_segment = p.left.segments > 1;
+  const int64_t unit = by_segment ? p.left.run : 1;
+  const int64_t units = p.left.depth() / unit;
+  const int64_t step = CeilDiv(units, CeilDiv(p.left.depth(), most));
+  for (int64_t first = 0; first < units; first += step) {
+    Product<T> slice = p;
+    const int64_t count = std::min(step, units - first);
+    if (by_segment) {
+      slice.left.segment_offsets += first;
+      slice.left.segments = count;
+    } else {
+      slice.left.data += first * p.left.step;
+      slice.left.run = count;
+    }
+    slice.right.data += first * unit * p.right.row_stride;
+    slice.accumulate |= first > 0;
+    if (first + count < units) slice.epilogue = {};
+    MultiplyPanels(slice, region);
+  }
+}
+
+}  // namespace
+
+template <class T>
+int64_t VectorLanes() {
+  return ProductTiles<T>::Get().lanes;
+}
+
+template <class T>
+double ProductNanoseconds(int64_t rows, int64_t depth, int64_t columns) {
+  const auto vectors = static_cast<double>(CeilDiv(columns, VectorLanes<T>()));
+  // Two fused multiply-adds a cycle at 3.3 GHz. Loading the right operand costs as much as two
+  // rows, and storing a result as much as four more of depth.
+  return 0.15 * vectors * static_cast<double>(depth + 4) * static_cast<double>(rows + 2);
+}
+
+template <class T>
+PanelLayout<T>::PanelLayout(int64_t depth, int64_t columns) : depth(depth), columns(columns) {
+  const ProductTiles<T>& tiles = ProductTiles<T>::Get();
+  // Equal widths: nine vectors are three panels of three, not two of four and a slow one of one.
+  const int64_t vectors = std::max<int64_t>(1, CeilDiv(columns, tiles.lanes));
+  width = CeilDiv(vectors, CeilDiv(vectors, tiles.max_vectors)) * tiles.lanes;
+  count = CeilDiv(columns, width);
+}
+
+template <class T>
+bool PanelLayout<T>::CanReadInPlace() const {
+  return columns % VectorLanes<T>() == 0;
+}
+
+template <class T>
+void PanelLayout<T>::Pack(const T* from, int64_t row_stride, int64_t column_stride,
+                          T* packed) const {
+  constexpr int64_t kRows = 128;
+  const PlaneCopy copy = BitwisePlaneCopy(sizeof(T));
+  const int64_t blocks = CeilDiv(depth, kRows);
+  ParallelFor(count * blocks, MemoryNanoseconds(2 * size() * sizeof(T)),
+              [&](int64_t begin, int64_t end) {
+                for (int64_t i = begin; i < end; ++i) {
+                  const int64_t left = i / blocks * width;
+                  const int64_t top = i % blocks * kRows;
+                  const int64_t rows = std::min(kRows, depth - top);
+                  const int64_t filled = std::min(width, columns - left);
+                  T* to = packed + left * depth + top * width;
+                  if (filled < width) std::fill_n(to, rows * width, T{0});
+                  copy({rows, filled, row_stride, column_stride, width, 1},
+                       from + top * row_stride + left * column_stride, to);
+                }
+              });
+}
+
+template <class T>
+void MultiplyRegion(const Product<T>& product, const Region& region) {
+  constexpr auto kSize = static_cast<int64_t>(sizeof(T));
+  const int64_t depth = product.left.depth();
+  const bool sliced = depth * product.right.width * kSize > kPanelBytes;
+  const int64_t slice = sliced ? kPanelBytes / kSize / product.right.width : depth;
+  const int64_t row_bytes = (slice + region.right - region.left) * kSize;
+  int64_t block = region.bottom - region.top;
+  if (block > kLeastBlockRows && block * row_bytes > kRowBlockBytes) {
+    const int64_t most = std::max(kLeastBlockRows, kRowBlockBytes / row_bytes);
+    block = RoundUp(CeilDiv(block, std::max<int64_t>(1, block / most)), TileRows(product));
+  }
+  for (int64_t top = region.top; top < region.bottom; top += block) {
+    const Region rows = {top, std::min(region.bottom, top + block), region.left, region.right};
+    sliced ? MultiplyInSlices(product, rows, slice) : MultiplyPanels(product, rows);
+    if (product.epilogue.then) product.epilogue.then(rows);
+  }
+}
+
+template <class T>
+void Multiply(const Product<T>& product) {
+  const int64_t rows = product.rows;
+  const int64_t columns = product.columns;
+  if (rows == 0 || columns == 0) return;
+  const double nanoseconds = ProductNanoseconds<T>(rows, product.left.depth(), columns) +
+                             product.epilogue.then_nanoseconds;
+  if (nanoseconds < kLeastParallelNanoseconds)
+    return MultiplyRegion(product, {0, rows, 0, columns});
+  const int64_t height = TileRows(product);
+  const int64_t width = product.right.width;
+  const int64_t tiles = CeilDiv(rows, height);
+  // Every thread reads all of one operand, so it is the larger that is divided.
+  if (rows >= columns) {
+    ParallelFor(tiles, nanoseconds, [&](int64_t begin, int64_t end) {
+      MultiplyRegion(product, {begin * height, std::min(rows, end * height), 0, columns});
+    });
+    return;
+  }
+  ParallelFor(CeilDiv(columns, width) * tiles, nanoseconds, [&](int64_t begin, int64_t end) {
+    while (begin < end) {
+      const int64_t first = begin % tiles;
+      const int64_t count = std::min(tiles - first, end - begin);
+      const int64_t panels = count == tiles ? (end - begin) / tiles : 1;
+      const int64_t left = begin / tiles * width;
+      MultiplyRegion(product, {first * height, std::min(rows, (first + count) * height), left,
+                               std::min(columns, left + panels * width)});
+      begin += count * panels;
+    }
+  });
+}
+
+template struct PanelLayout<float>;
+template struct PanelLayout<double>;
+template int64_t VectorLanes<float>();
+template int64_t VectorLanes<double>();
+template double ProductNanoseconds<float>(int64_t, int64_t, int64_t);
+template double ProductNanoseconds<double>(int64_t, int64_t, int64_t);
+template void Multiply(const Product<float>&);
+template void Multiply(const Product<double>&);
+template void MultiplyRegion(const Product<float>&, const Region&);
+template void MultiplyRegion(const Product<double>&, const Region&);
+
+}  // namespace runnel

@@ -1,0 +1,142 @@
+#include "kernels/reduce.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/shape.h"
+#include "core/thread_pool.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/reduce.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace runnel::HWY_NAMESPACE {
+
+constexpr int kChains = 4;  // Independent sums, to hide an addition's latency.
+
+template <class T, Reduction kKind>
+struct Reducer {
+  static HWY_INLINE Vec<T> Identity() {
+    constexpr double kInfinity = std::numeric_limits<double>::infinity();
+    if (kKind == Reduction::kMax) return Splat<T>(-kInfinity);
+    return Splat<T>(kKind == Reduction::kMin ? kInfinity : kKind == Reduction::kProduct);
+  }
+
+  static HWY_INLINE Vec<T> Combine(Vec<T> total, Vec<T> x) {
+    if (kKind == Reduction::kSum) return total + x;
+    if (kKind == Reduction::kProduct) return total * x;
+    return kKind == Reduction::kMax ? MaxOrNaN(total, x) : MinOrNaN(total, x);
+  }
+
+  static HWY_INLINE T CombineLanes(Vec<T> v) {
+    if (kKind == Reduction::kSum) return SumLanes<T>(v);
+    RUNNEL_UNROLL
+    for (int n = 1; n < kLanes<T>; n *= 2) {
+      v = Combine(hn::ConcatEven(Tag<T>(), v, v), hn::ConcatOdd(Tag<T>(), v, v));
+    }
+    return hn::GetLane(v);
+  }
+
+  // `count` vectors, `stride` apart.
+  static HWY_INLINE Vec<T> Vectors(const T* from, int64_t count, int64_t stride, int64_t lanes) {
+    Vec<T> total[kChains] = {Identity(), Identity(), Identity(), Identity()};
+    for (; count >= kChains; count -= kChains) {
+      RUNNEL_UNROLL
+      for (int k = 0; k < kChains; ++k, from += stride)
+        total[k] = Combine(total[k], LoadFirst(from, lanes));
+    }
+    for (; count > 0; --count, from += stride) total[0] = Combine(total[0], LoadFirst(from, lanes));
+    return Combine(Combine(total[0], total[1]), Combine(total[2], total[3]));
+  }
+
+  // `outer` blocks of `length` x `width` elements, in an array with `inner` columns.
+  static void Run(const T* from, int64_t outer, int64_t length, int64_t inner, int64_t width,
+                  T* to) {
+    for (int64_t i = 0; i < outer; ++i, from += length * inner, to += inner) {
+      if (inner > 1) {
+        for (int64_t c = 0; c < width; c += kLanes<T>) {
+          StoreFirst(Vectors(from + c, length, inner, width - c), to + c, width - c);
+        }
+        continue;
+      }
+      const int64_t whole = length / kLanes<T>;
+      const Vec<T> rest = LoadFirstOr(from + whole * kLanes<T>, length % kLanes<T>, Identity());
+      *to = CombineLanes(whole > 0 ? Combine(Vectors(from, whole, kLanes<T>, kLanes<T>), rest)
+                                   : rest);
+    }
+  }
+};
+
+template <class T>
+auto FindReducer(Reduction kind) {
+  using enum Reduction;
+  if (kind == kSum) return &Reducer<T, kSum>::Run;
+  if (kind == kProduct) return &Reducer<T, kProduct>::Run;
+  return kind == kMax ? &Reducer<T, kMax>::Run : &Reducer<T, kMin>::Run;
+}
+
+}  // namespace runnel::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace runnel {
+namespace {
+
+// A long axis is first reduced in pieces that fit the first-level cache. That gives the threads
+// work, and keeps the rounding error of a sum from growing with its length.
+constexpr int64_t kPieceElements = 4096;
+constexpr int64_t kLeastPieceLength = 32;
+constexpr int64_t kStripWidth = 256;
+
+int64_t PieceLength(int64_t inner) { return std::max(kLeastPieceLength, kPieceElements / inner); }
+
+template <class T>
+void ReduceWithRoom(Reduction kind, const AxisSplit& s, const T* input, T* out, T* room) {
+  const auto reduce = RUNNEL_DISPATCH(FindReducer<T>)(kind);
+  const double nanoseconds = MemoryNanoseconds(s.outer * s.length * s.inner * sizeof(T)) +
+                             2.0 * static_cast<double>(s.outer);
+  const int64_t piece = PieceLength(s.inner);
+  if (s.length > 2 * piece) {
+    const int64_t pieces = CeilDiv(s.length, piece);
+    ParallelFor(s.outer * pieces, nanoseconds, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        const int64_t first = i % pieces * piece;
+        reduce(input + (i / pieces * s.length + first) * s.inner, 1,
+               std::min(piece, s.length - first), s.inner, s.inner, room + i * s.inner);
+      }
+    });
+    ReduceWithRoom(kind, {s.outer, pieces, s.inner}, room, out, room + s.outer * pieces * s.inner);
+  } else if (s.outer * kStripWidth >= s.inner) {
+    ParallelFor(s.outer, nanoseconds, [&](int64_t begin, int64_t end) {
+      reduce(input + begin * s.length * s.inner, end - begin, s.length, s.inner, s.inner,
+             out + begin * s.inner);
+    });
+  } else {
+    ParallelFor(CeilDiv(s.inner, kStripWidth), nanoseconds, [&](int64_t begin, int64_t end) {
+      const int64_t left = begin * kStripWidth;
+      reduce(input + left, s.outer, s.length, s.inner, std::min(s.inner, end * kStripWidth) - left,
+             out + left);
+    });
+  }
+}
+
+}  // namespace
+
+template <class T>
+void Reduce(Reduction kind, const AxisSplit& split, const T* input, T* out, Scratch& scratch) {
+  if (split.outer == 0 || split.inner == 0) return;
+  // Each later level needs a small fraction of the first one's room.
+  const int64_t room =
+      2 * split.outer * CeilDiv(split.length, PieceLength(split.inner)) * split.inner;
+  ReduceWithRoom(kind, split, input, out,
+                 split.length > 2 * PieceLength(split.inner) ? scratch.Get<T>(room) : nullptr);
+}
+
+template void Reduce(Reduction, const AxisSplit&, const float*, float*, Scratch&);
+template void Reduce(Reduction, const AxisSplit&, const double*, double*, Scratch&);
+
+}  // namespace runnel
+#endif

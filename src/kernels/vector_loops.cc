@@ -1,0 +1,116 @@
+#include "kernels/vector_loops.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/vector_loops.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/vector_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace runnel::HWY_NAMESPACE {
+namespace {
+
+template <class T, Simd kFunction>
+HWY_INLINE Vec<T> Apply(Vec<T> a, Vec<T> b, Vec<T> c) {
+  using enum Simd;
+  const Vec<T> zero = Splat<T>(0);
+  if constexpr (kFunction == kAdd) return hn::Add(a, b);
+  if constexpr (kFunction == kSub) return hn::Sub(a, b);
+  if constexpr (kFunction == kMul) return hn::Mul(a, b);
+  if constexpr (kFunction == kDiv) return hn::Div(a, b);
+  if constexpr (kFunction == kDivNoNan) return hn::IfThenZeroElse(hn::Eq(b, zero), hn::Div(a, b));
+  if constexpr (kFunction == kMaximum) return MaxOrNaN(a, b);
+  if constexpr (kFunction == kMinimum) return MinOrNaN(a, b);
+  if constexpr (kFunction == kWherePositive) return hn::IfThenElseZero(hn::Gt(b, zero), a);
+  if constexpr (kFunction == kLeaky) return hn::IfThenElse(hn::Gt(a, zero), a, hn::Mul(a, b));
+  if constexpr (kFunction == kNeg) return hn::Neg(a);
+  if constexpr (kFunction == kAbs) return hn::Abs(a);
+  if constexpr (kFunction == kFloor) return hn::Floor(a);
+  if constexpr (kFunction == kCeil) return hn::Ceil(a);
+  if constexpr (kFunction == kRound) return hn::Round(a);
+  if constexpr (kFunction == kSqrt) return hn::Sqrt(a);
+  if constexpr (kFunction == kRsqrt) return hn::Div(Splat<T>(1), hn::Sqrt(a));
+  if constexpr (kFunction == kExp) return Exp<T>(a);
+  if constexpr (kFunction == kExpm1) return Expm1<T>(a);
+  if constexpr (kFunction == kLog) return Log<T>(a);
+  if constexpr (kFunction == kLog1p) return Log1p<T>(a);
+  if constexpr (kFunction == kTanh) return Tanh<T>(a);
+  if constexpr (kFunction == kSigmoid) return Sigmoid<T>(a);
+  if constexpr (kFunction == kErf) return Erf<T>(a);
+  if constexpr (kFunction == kErfc) return Erfc<T>(a);
+  if constexpr (kFunction == kElu) return hn::IfThenElse(hn::Lt(a, zero), Expm1<T>(a), a);
+  if constexpr (kFunction == kSoftplus) {
+    return hn::Add(hn::Max(zero, a), Log1p<T>(Exp<T>(hn::Neg(hn::Abs(a)))));
+  }
+  if constexpr (kFunction == kMulAdd) return hn::MulAdd(a, b, c);
+}
+
+template <class T, bool kUsed, bool kScalar>
+class Operand {
+ public:
+  HWY_INLINE explicit Operand(const void* data)
+      : data_(static_cast<const T*>(data)), splat_(Splat<T>(kScalar ? *data_ : 0)) {}
+  HWY_INLINE Vec<T> At(int64_t i) const { return kUsed && !kScalar ? LoadAll(data_ + i) : splat_; }
+  HWY_INLINE Vec<T> At(int64_t i, int64_t count) const {
+    return kUsed && !kScalar ? LoadFirst(data_ + i, count) : splat_;
+  }
+
+ private:
+  const T* data_;
+  Vec<T> splat_;
+};
+
+template <class T, Simd kFunction, int kArity, int kScalars>
+void Loop(const void* first, const void* second, const void* third, void* result, int64_t count) {
+  const Operand<T, true, kScalars == 1> a(first);
+  const Operand<T, (kArity > 1), kScalars == 2> b(second);
+  const Operand<T, (kArity > 2), false> c(third);
+  T* out = static_cast<T*>(result);
+  constexpr int64_t kN = kLanes<T>;
+  int64_t i = 0;
+  // Two independent chains hide the latency of the long formulas.
+  for (; i + 2 * kN <= count; i += 2 * kN) {
+    const Vec<T> x = Apply<T, kFunction>(a.At(i), b.At(i), c.At(i));
+    const Vec<T> y = Apply<T, kFunction>(a.At(i + kN), b.At(i + kN), c.At(i + kN));
+    StoreAll(x, out + i);
+    StoreAll(y, out + i + kN);
+  }
+  for (; i < count; i += kN) {
+    const int64_t left = count - i;
+    StoreFirst(Apply<T, kFunction>(a.At(i, left), b.At(i, left), c.At(i, left)), out + i, left);
+  }
+}
+
+template <class T, Simd kFunction = Simd::kAdd>
+MapFunction Find(Simd function) {
+  if constexpr (kFunction != Simd::kMulAdd) {
+    if (function != kFunction) return Find<T, Simd{static_cast<int>(kFunction) + 1}>(function);
+  }
+  constexpr int kArity = kFunction < Simd::kNeg ? 2 : kFunction < Simd::kMulAdd ? 1 : 3;
+  constexpr bool kLong = kArity == 1 && kFunction >= Simd::kSqrt;
+  MapFunction found = {.loop = Loop<T, kFunction, kArity, 0>,
+                       .nanoseconds = (kLong ? sizeof(T) * 0.8F : 0.5F) / kLanes<T>};
+  if constexpr (kArity > 1) {
+    found.with_scalar = {Loop<T, kFunction, kArity, 1>, Loop<T, kFunction, kArity, 2>};
+  }
+  return found;
+}
+
+}  // namespace
+
+MapFunction FindFunction(Simd function, DType dtype) {
+  return dtype == DType::kFloat ? Find<float>(function) : Find<double>(function);
+}
+
+}  // namespace runnel::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace runnel {
+
+MapFunction VectorFunction(Simd function, DType dtype) {
+  return RUNNEL_DISPATCH(FindFunction)(function, dtype);
+}
+
+}  // namespace runnel
+#endif

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/dtype.h"
+#include "kernels/map.h"
+
+namespace runnel {
+
+// The element-wise functions that have vector code for float and double.
+enum class Simd : uint8_t {
+  kNone,
+  // Of two operands.
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kDivNoNan,
+  kMaximum,
+  kMinimum,
+  kWherePositive,  // a if b > 0, else 0.
+  kLeaky,          // a if a > 0, else a * b.
+  // Of one.
+  kNeg,
+  kAbs,
+  kFloor,
+  kCeil,
+  kRound,
+  kSqrt,
+  kRsqrt,
+  kExp,
+  kExpm1,
+  kLog,
+  kLog1p,
+  kTanh,
+  kSigmoid,
+  kErf,
+  kErfc,
+  kElu,
+  kSoftplus,
+  // Of three.
+  kMulAdd,
+};
+
+// `dtype` is float or double.
+MapFunction VectorFunction(Simd function, DType dtype);
+
+}  // namespace runnel

@@ -1,0 +1,138 @@
+#include "kernels/winograd.h"
+
+#include <algorithm>
+
+#include "core/thread_pool.h"
+#include "kernels/winograd_transforms.h"
+
+namespace runnel {
+namespace {
+
+// The transformed inputs and results of a block of tiles should stay in the second-level cache.
+constexpr int64_t kBlockBytes = 384 << 10;
+// A multiple of the product's tile heights, and enough rows to hide fetching the weights.
+constexpr int64_t kLeastBlockTiles = 24;
+
+int64_t CountTiles(const Window& w, int tile) {
+  return w.batch * CeilDiv(w.y.output, tile) * CeilDiv(w.x.output, tile);
+}
+
+// An odd number of cache lines, so that the planes of one tile fall into different cache sets.
+template <class T>
+int64_t PlaneStride(int64_t elements) {
+  constexpr int64_t kLine = kAlignment / sizeof(T);
+  return (CeilDiv(elements, kLine) | 1) * kLine;
+}
+
+}  // namespace
+
+template <class T>
+bool WinogradConvolution<T>::Suits(const Window& window) {
+  return std::ranges::all_of(std::array{window.y, window.x}, [](const WindowAxis& axis) {
+    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+  });
+}
+
+template <class T>
+double WinogradConvolution<T>::Nanoseconds(const Window& window, int64_t outputs, int tile) {
+  const int64_t planes = int64_t{tile + 2} * (tile + 2);
+  const int64_t tiles = CountTiles(window, tile);
+  const int64_t lanes = VectorLanes<T>();
+  const int64_t transformed =
+      planes * tiles * (CeilDiv(window.channels, lanes) + CeilDiv(outputs, lanes));
+  const double narrow = outputs <= lanes ? 1.7 : 1;
+  return narrow * static_cast<double>(planes) *
+             (ProductNanoseconds<T>(tiles, window.channels, outputs) + 30) +
+         1.2 * static_cast<double>(transformed) +
+         WeightNanoseconds(planes * window.channels * outputs * sizeof(T));
+}
+
+template <class T>
+WinogradConvolution<T>::WinogradConvolution(const Window& window, int64_t outputs, int tile)
+    : window_(window), tile_(tile), panels_(window.channels, outputs) {}
+
+// The planes of one panel lie together, in the order in which a block reads them.
+template <class T>
+void WinogradConvolution<T>::Pack(const T* filter, T* packed) const {
+  const auto transform = WinogradTransforms<T>::Get(tile_).filter;
+  const PanelLayout<T>& p = panels_;
+  ParallelFor(p.count * p.depth, MemoryNanoseconds(4 * PackedSize() * sizeof(T)),
+              [&](int64_t begin, int64_t end) {
+                for (int64_t i = begin; i < end; ++i) {
+                  const int64_t left = i / p.depth * p.width;
+                  const int64_t channel = i % p.depth;
+                  transform(filter + channel * p.columns + left, p.depth * p.columns,
+                            std::min(p.width, p.columns - left),
+                            packed + left * p.depth * planes() + channel * p.width,
+                            p.depth * p.width);
+                }
+              });
+}
+
+template <class T>
+void WinogradConvolution<T>::RunBlock(const T* input, const T* packed, T* out,
+                                      const Epilogue<T>& epilogue, const Region& block) const {
+  const WinogradTransforms<T> transforms = WinogradTransforms<T>::Get(tile_);
+  const int64_t tiles = block.bottom - block.top;
+  const int64_t width = panels_.width;
+  const int64_t channels = RoundUp(window_.channels, VectorLanes<T>());
+  Planes<T> in = {nullptr, channels, PlaneStride<T>(tiles * channels)};
+  Planes<T> sums = {nullptr, width, PlaneStride<T>(tiles * width)};
+  in.data = Scratch::OfThread().Get<T>(planes() * (in.plane_stride + sums.plane_stride));
+  sums.data = in.data + planes() * in.plane_stride;
+  transforms.input(window_, input, block.top, block.bottom, in);
+
+  Product<T> product = {.rows = tiles,
+                        .left = {.run = window_.channels, .row_stride = channels},
+                        .out_stride = width};
+  for (int64_t left = block.left; left < block.right; left += width) {
+    const int64_t right = std::min(block.right, left + width);
+    product.columns = RoundUp(right - left, VectorLanes<T>());
+    for (int64_t plane = 0; plane < planes(); ++plane) {
+      product.left.data = in.data + plane * in.plane_stride;
+      product.right = panels_.Of(packed + (left * planes() + plane * width) * panels_.depth);
+      product.out = sums.data + plane * sums.plane_stride;
+      MultiplyRegion(product, {0, tiles, 0, product.columns});
+    }
+    transforms.output(window_, sums, {block.top, block.bottom, left, right}, panels_.columns,
+                      epilogue, out);
+  }
+}
+
+template <class T>
+void WinogradConvolution<T>::Run(const T* input, const T* packed, T* out,
+                                 const Epilogue<T>& epilogue, Scratch& /*scratch*/) const {
+  const int64_t outputs = panels_.columns;
+  const int64_t tiles = CountTiles(window_, tile_);
+  const double nanoseconds = Nanoseconds(window_, outputs, tile_);
+  const int64_t threads = ThreadsFor(nanoseconds);
+  const auto tile_bytes =
+      static_cast<int64_t>(planes() * (window_.channels + panels_.width) * sizeof(T));
+  const int64_t most =
+      std::max<int64_t>(1, kBlockBytes / tile_bytes / kLeastBlockTiles) * kLeastBlockTiles;
+  int64_t blocks = std::max<int64_t>(1, (tiles + most / 2) / most);
+  // With too few tiles to go round, threads take different output channels.
+  const int64_t parts = std::min(panels_.count, CeilDiv(threads, blocks));
+  if (parts == 1) blocks = std::min(RoundUp(blocks, threads), CeilDiv(tiles, 6));
+  const auto tile_at = [&](int64_t block) {
+    return std::min(tiles, RoundUp(tiles * block / blocks, 6));
+  };
+  const auto column_at = [&](int64_t part) {
+    return std::min(outputs, panels_.count * part / parts * panels_.width);
+  };
+  ParallelFor(blocks * parts, nanoseconds, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const Region block = {tile_at(i / parts), tile_at(i / parts + 1), column_at(i % parts),
+                            column_at(i % parts + 1)};
+      if (block.top < block.bottom) RunBlock(input, packed, out, epilogue, block);
+    }
+  });
+  if (!epilogue.then) return;
+  ParallelFor(window_.output_pixels(), epilogue.then_nanoseconds,
+              [&](int64_t top, int64_t bottom) { epilogue.then({top, bottom, 0, outputs}); });
+}
+
+template class WinogradConvolution<float>;
+template class WinogradConvolution<double>;
+
+}  // namespace runnel

@@ -1,0 +1,64 @@
+// Ops that fail a run when a condition does not hold.
+#include <cmath>
+
+#include "ops/family.h"
+
+namespace runnel {
+namespace {
+
+void RunAssert(Context& x) {
+  if (x.in(0).scalar<bool>()) return;
+  const int64_t most = x.call().Int("summarize");
+  std::string message = "assertion failed:";
+  for (int i = 1; i < x.call().arity(); ++i) {
+    const Tensor& data = x.in(i);
+    const int64_t shown = most < 0 ? data.count() : std::min(most, data.count());
+    message += " [";
+    for (int64_t k = 0; k < shown; ++k) {
+      if (k > 0) message += ' ';
+      message += data.dtype() == DType::kString ? std::string(data.data<TString>()[k].view())
+                                                : ElementToString(data, k);
+    }
+    message += shown < data.count() ? "...]" : "]";
+  }
+  throw Error(Code::kInvalidArgument, message);
+}
+
+void RunCheckNumerics(Context& x) {
+  Dispatch(Floats{}, x.in(0).dtype(), [&]<class T> {
+    for (const T value : x.in(0).flat<T>()) {
+      if (!std::isfinite(value))
+        Fail(Code::kInvalidArgument, "{}: the tensor holds {}", x.call().String("message"), value);
+    }
+  });
+  x.out() = x.in(0);
+}
+
+constexpr Op kOps[] = {
+    {.signature = "Assert(condition: bool, data: T) {T: list(type), summarize: int = 3}",
+     .summary = "Fails, showing `data`, if the condition is false.",
+     .lower = [](Builder&, const Call& c) -> Lowered {
+       if (c.constant(0) && c.constant(0)->scalar<bool>()) return Values();
+       return {};
+     },
+     .run = RunAssert,
+     .traits = kStateful},
+    {.signature = "CheckNumerics(tensor: T) -> (output: T) {message: string}",
+     .summary = "Its input, which must hold no NaN or infinity.",
+     .shape = SameShape,
+     .run = RunCheckNumerics,
+     .traits = kStateful | kAllocates | kKeepsInputs},
+    {.signature = "EnsureShape(input: T) -> (output: T) {shape: shape}",
+     .summary = "Its input, which must have a shape that fits `shape`.",
+     .shape = [](Call& c) { c.out() = Unify(c.shape(0), c.ShapeAttr("shape")); },
+     .view = [](const Call& c) { return StridedView::Dense(c.shape(0)); },
+     .traits = kAnyRank},
+    {.signature = "_Fail()",
+     .summary = "Throws the Error in its payload: a fault in a branch or loop that may never run.",
+     .run = [](Context& x) { throw Error(x.call().Payload<Error>()); },
+     .traits = kStateful},
+};
+const OpFamily kFamily(kOps);
+
+}  // namespace
+}  // namespace runnel

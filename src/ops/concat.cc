@@ -1,0 +1,73 @@
+// Ops that join tensors.
+#include "kernels/strided_copy.h"
+#include "ops/family.h"
+
+namespace runnel {
+namespace {
+
+void ConcatShape(Call& c) {
+  const int count = c.arity() - 1;
+  Require(count > 0, "there is nothing to concatenate");
+  const std::optional<int64_t> given = c.ValueAsInt(count);
+  int rank = -1;
+  for (int i = 0; i < count; ++i) rank = std::max(rank, c.shape(i).rank());
+  c.out() = Shape::OfRank(rank);
+  if (!given || rank < 0) return;
+  const int axis = NormalizeAxis(*given, rank);
+  int64_t length = 0;
+  for (int i = 0; i < count; ++i) {
+    Shape part = c.ShapeOfRank(i, rank);
+    length = AddDims(length, std::exchange(part[axis], kUnknownDim));
+    Require(part.CompatibleWith(c.out()), "cannot concatenate {} and {} along axis {}", c.shape(0),
+            c.shape(i), axis);
+    c.out() = Unify(c.out(), part);
+  }
+  c.out()[axis] = length;
+}
+
+Kernel PrepareConcat(const Call& c) {
+  const int axis = NormalizeAxis(c.value(c.arity() - 1)->ToInt(), c.out().rank());
+  const auto [outer, length, inner] = SplitAround(c.out(), axis);
+  std::vector<StridedCopy> copies;
+  for (int64_t i = 0, start = 0; i < c.arity() - 1; ++i) {
+    const int64_t width = c.inputs[i]->shape[axis] * inner;
+    copies.emplace_back(c.dtype(0), StridedView::Dense({outer, width}),
+                        StridedView{start, {outer, width}, {length * inner, 1}});
+    start += width;
+  }
+  return [copies = std::move(copies)](Context& x) {
+    for (int i = 0; const StridedCopy& copy : copies) copy.Run(x.in<void>(i++), x.out<void>());
+  };
+}
+
+Lowered LowerPack(Builder& b, const Call& c) {
+  Value* axis = b.Vector({c.Int("axis")});
+  Values parts;
+  for (Value* input : c.inputs) parts.push_back(b("ExpandDims", {input, axis}));
+  parts.push_back(axis);
+  return b("ConcatV2", std::move(parts));
+}
+
+constexpr Op kOps[] = {
+    {.signature = "ConcatV2(values: N*T, axis: Tidx) -> (output: T) {Tidx: type = int32}",
+     .summary = "Joins tensors along an axis that they have.",
+     .shape = ConcatShape,
+     .lower = [](Builder&,
+                 const Call& c) { return c.arity() == 2 ? Lowered(c.inputs[0]) : Lowered(); },
+     .prepare = PrepareConcat,
+     .traits = kAnyRank},
+    {.signature = "Concat(concat_dim: int32, values: N*T) -> (output: T)",
+     .summary = "ConcatV2 with the axis first.",
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       Values inputs = c.inputs;
+       std::rotate(inputs.begin(), inputs.begin() + 1, inputs.end());
+       return b("ConcatV2", std::move(inputs));
+     }},
+    {.signature = "Pack(values: N*T) -> (output: T) {axis: int = 0}",
+     .summary = "Stacks tensors of one shape along a new axis.",
+     .lower = LowerPack},
+};
+const OpFamily kFamily(kOps);
+
+}  // namespace
+}  // namespace runnel

@@ -1,0 +1,130 @@
+// Calls, branches and loops. The compiler inlines them, or turns them into guards and loop steps.
+#include "ops/family.h"
+
+namespace runnel {
+namespace {
+
+void RunTruth(Context& x) {
+  const Tensor& in = x.in(0);
+  if (in.rank() > 0) {
+    *x.out<bool>() = in.count() > 0;
+  } else {
+    *x.out<bool>() =
+        in.dtype() == DType::kString ? !in.scalar<TString>().view().empty() : in.ToDouble() != 0;
+  }
+}
+
+void ChosenShape(Call& c) {
+  c.out(0) = c.shape(0);
+  for (int i = 1; i < c.arity() / 2; ++i) c.out(0) = c.out(0).CommonWith(c.shape(i));
+  c.out(1) = Shape();
+}
+
+void RunChoose(Context& x) {
+  const int count = x.call().arity() / 2;
+  int chosen = 0;
+  while (chosen < count - 1 && !*x.in<bool>(count + chosen)) ++chosen;
+  x.out(0) = x.Take(chosen);
+  *x.Allocate(1, {}).data<int32_t>() = chosen;
+}
+
+constexpr Op kOps[] = {
+    {.signature = "PartitionedCall(args: Tin) -> (output: Tout) {Tin: list(type), Tout: "
+                  "list(type), f: func, "
+                  "config: string = '', config_proto: string = '', executor_type: string = ''}",
+     .summary = "Calls a function that has no side effects.",
+     .role = Role::kCall},
+    {.signature =
+         "StatefulPartitionedCall(args: Tin) -> (output: Tout) {Tin: list(type), Tout: list(type), "
+         "f: func, config: string = '', config_proto: string = '', executor_type: string = ''}",
+     .summary = "Calls a function.",
+     .traits = kStateful,
+     .role = Role::kCall},
+    {.signature =
+         "If(cond: Tcond, input: Tin) -> (output: Tout) {Tin: list(type), Tout: list(type), "
+         "then_branch: func, else_branch: func, output_shapes: list(shape) = []}",
+     .summary = "Calls one of two functions.",
+     .traits = kStateful,
+     .role = Role::kIf},
+    {.signature = "StatelessIf(cond: Tcond, input: Tin) -> (output: Tout) {Tin: list(type), Tout: "
+                  "list(type), "
+                  "then_branch: func, else_branch: func, output_shapes: list(shape) = []}",
+     .summary = "If, for functions that have no side effects.",
+     .role = Role::kIf},
+    {.signature = "Case(branch_index: int32, input: Tin) -> (output: Tout) {Tin: list(type), Tout: "
+                  "list(type), "
+                  "branches: list(func), output_shapes: list(shape) = []}",
+     .summary = "Calls the function at an index, or the last one if the index is out of range.",
+     .traits = kStateful,
+     .role = Role::kCase},
+    {.signature =
+         "StatelessCase(branch_index: int32, input: Tin) -> (output: Tout) {Tin: list(type), "
+         "Tout: list(type), branches: list(func), output_shapes: list(shape) = []}",
+     .summary = "Case, for functions that have no side effects.",
+     .role = Role::kCase},
+    {.signature = "While(input: T) -> (output: T) {T: list(type), cond: func, body: func, "
+                  "output_shapes: list(shape) = [], parallel_iterations: int = 10}",
+     .summary = "Applies `body` for as long as `cond` holds.",
+     .traits = kStateful,
+     .role = Role::kWhile},
+    {.signature = "StatelessWhile(input: T) -> (output: T) {T: list(type), cond: func, body: func, "
+                  "output_shapes: list(shape) = [], parallel_iterations: int = 10}",
+     .summary = "While, for functions that have no side effects.",
+     .role = Role::kWhile},
+
+    {.signature = "Switch(data: T, pred: bool) -> (output_false: T, output_true: T)",
+     .summary = "Passes `data` to one output, and leaves the other dead.",
+     .role = Role::kSwitch},
+    {.signature = "RefSwitch(data: &T, pred: bool) -> (output_false: &T, output_true: &T)",
+     .summary = "Switch, for a reference to a variable.",
+     .role = Role::kSwitch},
+    {.signature = "Merge(inputs: N*T) -> (output: T, value_index: int32)",
+     .summary = "Whichever input is alive, and its position.",
+     .role = Role::kMerge},
+    {.signature = "Enter(data: T) -> (output: T) {frame_name: string, is_constant: bool = false, "
+                  "parallel_iterations: int = 10}",
+     .summary = "Brings a tensor into a loop.",
+     .role = Role::kEnter},
+    {.signature =
+         "RefEnter(data: &T) -> (output: &T) {frame_name: string, is_constant: bool = false, "
+         "parallel_iterations: int = 10}",
+     .summary = "Brings a reference to a variable into a loop.",
+     .role = Role::kEnter},
+    {.signature = "Exit(data: T) -> (output: T)",
+     .summary = "Takes a tensor out of a loop.",
+     .role = Role::kExit},
+    {.signature = "NextIteration(data: T) -> (output: T)",
+     .summary = "Hands a tensor to a loop's next turn.",
+     .role = Role::kNextIteration},
+    {.signature = "LoopCond(input: bool) -> (output: bool)",
+     .summary = "Marks the condition on which a loop goes on.",
+     .role = Role::kLoopCond},
+
+    {.signature = "_Truth(input: T) -> (output: bool)",
+     .summary = "Whether a scalar is not zero or empty, or another tensor has elements.",
+     .shape = ScalarShapes,
+     .lower = [](Builder&, const Call& c) -> Lowered {
+       if (c.dtype(0) == DType::kBool && c.shape(0) == Shape()) return c.inputs[0];
+       return {};
+     },
+     .run = RunTruth,
+     .traits = kAnyRank},
+    {.signature = "_Guard(outer: bool, pred: bool, sense: bool) -> (output: bool)",
+     .summary =
+         "Whether `outer` holds and `pred` equals `sense`. `pred` is dead unless `outer` holds.",
+     .shape = ScalarShapes,
+     .run =
+         [](Context& x) {
+           *x.out<bool>() = *x.in<bool>(0) && x.in(1).scalar<bool>() == *x.in<bool>(2);
+         },
+     .traits = kAnyRank | kAnyShape},
+    {.signature = "_Choose(values: N*T, guards: N*bool) -> (output: T, index: int32)",
+     .summary = "The first value whose guard holds.",
+     .shape = ChosenShape,
+     .run = RunChoose,
+     .traits = kAnyRank | kAnyShape | kAllocates | kKeepsInputs},
+};
+const OpFamily kFamily(kOps);
+
+}  // namespace
+}  // namespace runnel

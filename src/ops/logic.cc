@@ -1,0 +1,116 @@
+// Comparisons, logic and selection.
+#include <cmath>
+
+#include "ops/family.h"
+#include "ops/pointwise.h"
+
+namespace runnel {
+namespace {
+
+using Comparable = Reals::With<bool, TString>;
+
+template <class T>
+void SelectLoop(const void* condition, const void* yes, const void* no, void* result,
+                int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    // Loading both first lets the compiler blend vectors.
+    const T a = static_cast<const T*>(yes)[i];
+    const T b = static_cast<const T*>(no)[i];
+    static_cast<T*>(result)[i] = static_cast<const uint8_t*>(condition)[i] ? a : b;
+  }
+}
+
+MapFunction SelectFunction(const Call& c) {
+  return DispatchStorage(c.dtype(1), [&]<class T>() -> MapFunction {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      return {.loop = SelectLoop<T>, .nanoseconds = 0.2F};
+    } else {
+      FailUnsupported(c.dtype(1));
+    }
+  });
+}
+
+void SelectShape(Call& c) {
+  const Shape& condition = c.shape(0);
+  c.out() = Unify(c.shape(1), c.shape(2));
+  if (condition.rank() == 1 && c.out().rank() > 1) {
+    Unify(condition, {c.out()[0]});
+  } else if (condition.rank() > 0) {
+    c.out() = Unify(c.out(), condition);
+  }
+}
+
+Lowered ExpandSelect(Builder& b, const Call& c) {
+  Shape aligned = c.shape(0);
+  while (aligned.rank() < c.out().rank()) aligned.Append(1);
+  return b("SelectV2", {b.Reshape(c.inputs[0], aligned), c.inputs[1], c.inputs[2]});
+}
+
+// Equal and NotEqual may be told to answer, rather than fail, when the shapes do not broadcast.
+template <bool kEqual>
+Lowered LowerEquality(Builder& b, const Call& c) {
+  if (!c.Bool("incompatible_shape_error")) {
+    try {
+      Broadcast(c.shape(0), c.shape(1));
+    } catch (const Error&) {
+      return b.Constant(Tensor::Scalar(DType::kBool, !kEqual));
+    }
+  }
+  Value* equal = b("_Equal", c.inputs);
+  return kEqual ? equal : b("LogicalNot", {equal});
+}
+
+constexpr Op kOps[] = {
+    {.signature = "Equal(x: T, y: T) -> (z: bool) {incompatible_shape_error: bool = true}",
+     .summary = "x == y.",
+     .lower = LowerEquality<true>},
+    {.signature = "NotEqual(x: T, y: T) -> (z: bool) {incompatible_shape_error: bool = true}",
+     .summary = "x != y.",
+     .lower = LowerEquality<false>},
+    {.signature = "_Equal(x: T, y: T) -> (z: bool)",
+     .summary = "x == y, for shapes that must broadcast.",
+     .map = Pointwise<Comparable>([](const auto& a, const auto& b) { return a == b; })},
+    {.signature = "Less(x: T, y: T) -> (z: bool)",
+     .summary = "x < y.",
+     .map = Pointwise<Reals>([](auto a, auto b) { return a < b; })},
+    {.signature = "LessEqual(x: T, y: T) -> (z: bool)",
+     .summary = "x <= y.",
+     .map = Pointwise<Reals>([](auto a, auto b) { return a <= b; })},
+    {.signature = "Greater(x: T, y: T) -> (z: bool)",
+     .summary = "x > y.",
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       return b("Less", {c.inputs[1], c.inputs[0]});
+     }},
+    {.signature = "GreaterEqual(x: T, y: T) -> (z: bool)",
+     .summary = "x >= y.",
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       return b("LessEqual", {c.inputs[1], c.inputs[0]});
+     }},
+    {.signature = "IsNan(x: T) -> (y: bool)",
+     .summary = "Whether x is NaN.",
+     .map = Pointwise<Floats>([](auto a) { return std::isnan(a); })},
+    {.signature = "IsFinite(x: T) -> (y: bool)",
+     .summary = "Whether x is neither NaN nor infinite.",
+     .map = Pointwise<Floats>([](auto a) { return std::isfinite(a); })},
+    {.signature = "LogicalAnd(x: bool, y: bool) -> (z: bool)",
+     .summary = "x and y.",
+     .map = Pointwise<Types<bool>>([](bool a, bool b) { return a && b; })},
+    {.signature = "LogicalOr(x: bool, y: bool) -> (z: bool)",
+     .summary = "x or y.",
+     .map = Pointwise<Types<bool>>([](bool a, bool b) { return a || b; })},
+    {.signature = "LogicalNot(x: bool) -> (y: bool)",
+     .summary = "Not x.",
+     .map = Pointwise<Types<bool>>([](bool a) { return !a; })},
+    {.signature = "SelectV2(condition: bool, t: T, e: T) -> (output: T)",
+     .summary = "t where the condition holds, and e elsewhere, with broadcasting.",
+     .map = SelectFunction},
+    {.signature = "Select(condition: bool, t: T, e: T) -> (output: T)",
+     .summary =
+         "t where the condition holds, and e elsewhere; a vector condition picks whole rows.",
+     .shape = SelectShape,
+     .expand = ExpandSelect},
+};
+const OpFamily kFamily(kOps);
+
+}  // namespace
+}  // namespace runnel

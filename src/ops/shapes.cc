@@ -1,0 +1,127 @@
+// Ops that read or change a shape, and leave the elements alone.
+#include "ops/family.h"
+
+namespace runnel {
+namespace {
+
+Attrs OutType(const Call& c) { return {{"out_type", c.Type("out_type")}}; }
+
+void ReshapeShape(Call& c) {
+  Require(c.shape(1).rank() <= 1, "expected a vector of dimensions, got the shape {}", c.shape(1));
+  const std::optional<Ints> dims = c.ValueAsInts(1);
+  if (!dims) {
+    c.out() = Shape::OfRank(c.shape(1).count());
+    return;
+  }
+  const int64_t count = c.shape(0).count();
+  const auto check = [&](bool possible) {
+    if (!possible)
+      Fail(Code::kInvalidArgument, "cannot reshape {} to {}", c.shape(0), ListToString(*dims));
+  };
+  check(std::ranges::count(*dims, -1) <= 1 &&
+        std::ranges::all_of(*dims, [](int64_t d) { return d >= -1; }));
+  c.out() = *dims;
+  if (count < 0) return;
+  if (const auto free = std::ranges::find(*dims, -1); free != dims->end()) {
+    // If both shapes have a zero, the other dimensions decide.
+    const bool skip_zeros = std::ranges::count(*dims, 0) > 0;
+    const auto product = [&](IntSpan shape) {
+      int64_t total = 1;
+      for (const int64_t dim : shape)
+        total = dim < 0 || (dim == 0 && skip_zeros) ? total : MultiplyDims(total, dim);
+      return total;
+    };
+    c.out()[free - dims->begin()] = product(c.shape(0).dims()) / product(*dims);
+  }
+  check(c.out().count() == count);
+}
+
+void SqueezeShape(Call& c) {
+  const Shape& in = c.shape(0);
+  const Ints& axes = c.IntList("squeeze_dims");
+  if (axes.empty() && !in.known()) return;
+  std::vector<bool> dropped(in.rank());
+  for (const int64_t given : axes) {
+    const int axis = NormalizeAxis(given, in.rank());
+    Require(in[axis] == 1 || in[axis] < 0, "cannot squeeze axis {} of the shape {}", given, in);
+    dropped[axis] = true;
+  }
+  c.out() = Shape();
+  for (int axis = 0; axis < in.rank(); ++axis) {
+    if (axes.empty() ? in[axis] != 1 : !dropped[axis]) c.out().Append(in[axis]);
+  }
+}
+
+void ExpandDimsShape(Call& c) {
+  const int rank = c.shape(0).rank() + 1;
+  const std::optional<int64_t> axis = c.ValueAsInt(1);
+  c.out() = axis ? c.shape(0).Inserting(NormalizeAxis(*axis, rank), 1) : Shape::OfRank(rank);
+}
+
+StridedView SameElements(const Call& c) { return StridedView::Dense(c.out()); }
+
+void RunBroadcastGradientArgs(Context& x) {
+  const Shape shapes[] = {x.in(0).ToInts(), x.in(1).ToInts()};
+  const int rank = Broadcast(shapes[0], shapes[1]).rank();
+  for (int i = 0; i < 2; ++i) {
+    Ints axes;
+    for (int axis = 0; axis < rank && shapes[0] != shapes[1]; ++axis) {
+      const int own = axis - rank + shapes[i].rank();
+      if (own < 0 || shapes[i][own] == 1) axes.push_back(axis);
+    }
+    x.out(i) = Tensor::OfInts(axes, x.call().out_dtype(i));
+  }
+}
+
+constexpr Op kOps[] = {
+    {.signature = "Shape(input: T) -> (output: out_type) {out_type: type = int32}",
+     .summary = "The dimensions of a tensor.",
+     .shape = [](Call& c) { c.out() = {c.shape(0).rank()}; },
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       if (c.shape(0).known()) return b.Constant(Tensor::OfInts(c.shape(0).dims(), c.out_dtype()));
+       return {};
+     },
+     .run =
+         [](Context& x) { x.out() = Tensor::OfInts(x.in(0).shape().dims(), x.call().out_dtype()); },
+     .traits = kAnyRank | kAnyShape | kAllocates},
+    {.signature = "ShapeN(input: N*T) -> (output: N*out_type) {out_type: type = int32}",
+     .summary = "The dimensions of each of several tensors.",
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       Values shapes;
+       for (Value* input : c.inputs) shapes.push_back(b("Shape", {input}, OutType(c)));
+       return shapes;
+     }},
+    {.signature = "Size(input: T) -> (output: out_type) {out_type: type = int32}",
+     .summary = "The number of elements in a tensor.",
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       return b("Prod", {b("Shape", c.inputs, OutType(c)), b.Int32(0)});
+     }},
+    {.signature = "Rank(input: T) -> (output: int32)",
+     .summary = "The number of dimensions of a tensor.",
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       return c.shape(0).has_rank() ? b.Int32(c.shape(0).rank())
+                                    : b("Size", {b("Shape", c.inputs)});
+     }},
+    {.signature = "BroadcastGradientArgs(s0: T, s1: T) -> (r0: T, r1: T) {T: type = int32}",
+     .summary = "For each of two shapes, the axes to sum over to undo broadcasting them together.",
+     .shape = [](Call& c) { c.out(0) = c.out(1) = Shape::OfRank(1); },
+     .run = RunBroadcastGradientArgs,
+     .traits = kAllocates},
+    {.signature = "Reshape(tensor: T, shape: Tshape) -> (output: T) {Tshape: type = int32}",
+     .summary = "The same elements in another shape; one dimension may be -1, to be worked out.",
+     .shape = ReshapeShape,
+     .view = SameElements,
+     .traits = kAnyRank},
+    {.signature = "Squeeze(input: T) -> (output: T) {squeeze_dims: list(int) = []}",
+     .summary = "Drops the given axes of length one, or all of them.",
+     .shape = SqueezeShape,
+     .view = SameElements},
+    {.signature = "ExpandDims(input: T, dim: Tdim) -> (output: T) {Tdim: type = int32}",
+     .summary = "Inserts an axis of length one.",
+     .shape = ExpandDimsShape,
+     .view = SameElements},
+};
+const OpFamily kFamily(kOps);
+
+}  // namespace
+}  // namespace runnel

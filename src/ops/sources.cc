@@ -1,0 +1,47 @@
+// Constants, placeholders, and ops that pass their input on.
+#include "ops/family.h"
+
+namespace runnel {
+namespace {
+
+constexpr Op kOps[] = {
+    {.signature = "Const() -> (output: dtype) {value: tensor}",
+     .summary = "A fixed tensor.",
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       return b.Constant(*c.Attr("value").tensor);
+     }},
+    {.signature = "Placeholder() -> (output: dtype) {shape: shape = unknown}",
+     .summary = "A tensor that must be fed.",
+     .role = Role::kPlaceholder},
+    {.signature = "PlaceholderV2() -> (output: dtype) {shape: shape}",
+     .summary = "An older spelling of Placeholder.",
+     .role = Role::kPlaceholder},
+    {.signature = "PlaceholderWithDefault(input: dtype) -> (output: dtype) {shape: shape}",
+     .summary = "Its input, unless it is fed.",
+     .lower = PassThrough},
+    {.signature = "NoOp()",
+     .summary = "Does nothing; groups control inputs.",
+     .lower = [](Builder&, const Call&) -> Lowered { return Values(); }},
+    {.signature = "Identity(input: T) -> (output: T)",
+     .summary = "Its input.",
+     .role = Role::kIdentity},
+    {.signature = "RefIdentity(input: &T) -> (output: &T)",
+     .summary = "The same reference to a variable.",
+     .role = Role::kIdentity},
+    {.signature = "IdentityN(input: T) -> (output: T) {T: list(type)}",
+     .summary = "Each of its inputs.",
+     .lower = [](Builder&, const Call& c) -> Lowered { return c.inputs; }},
+    {.signature = "Snapshot(input: T) -> (output: T)",
+     .summary = "Its input as it is at this point, whatever is assigned later.",
+     .lower = PassThrough},
+    {.signature = "StopGradient(input: T) -> (output: T)",
+     .summary = "Its input, treated as a constant when differentiating.",
+     .lower = PassThrough},
+    {.signature = "PreventGradient(input: T) -> (output: T) {message: string = ''}",
+     .summary = "Its input, which must not be differentiated.",
+     .lower = PassThrough},
+};
+const OpFamily kFamily(kOps);
+
+}  // namespace
+}  // namespace runnel

@@ -1,0 +1,169 @@
+// Lists of tensors as values: what TensorFlow 2's loops keep their inputs and outputs in. Once a
+// loop is unrolled, reads find their writes at compile time and the list disappears.
+#include <numeric>
+
+#include "ops/family.h"
+#include "ops/sequence.h"
+
+namespace runnel {
+namespace {
+
+const Sequence& ListOf(const Tensor& handle) { return handle.object<Sequence>("tensor list"); }
+
+// A scalar stands for an unknown rank.
+Shape ElementShape(const Tensor& given) {
+  return given.rank() == 0 ? Shape::Unknown() : Shape(given.ToInts());
+}
+
+Shape KnownElementShape(const Call& c, int input) {
+  return c.constant(input) ? ElementShape(*c.constant(input)) : Shape::Unknown();
+}
+
+Sequence& NewList(const Context& x, DType dtype, const Tensor& element_shape, int64_t size) {
+  const auto list = std::make_shared<Sequence>(dtype, ElementShape(element_shape), size);
+  x.out() = Tensor::OfObject(DType::kVariant, list);
+  return *list;
+}
+
+void RunFromTensor(Context& x) {
+  const Tensor& stacked = x.in(0).Retained();
+  Require(stacked.rank() > 0, "cannot make a list from a scalar");
+  Sequence& list = NewList(x, stacked.dtype(), x.in(1), stacked.dim(0));
+  const Shape shape = stacked.shape().Slice(1);
+  for (int64_t i = 0; i < list.size(); ++i)
+    list.Set(i, stacked.View(shape, i * shape.count()), false);
+}
+
+// The list is copied only if someone else can still see it, so a loop that fills one takes linear
+// time.
+void RunSetItem(Context& x) {
+  Tensor handle = x.Take(0);
+  if (!handle.buffer().unique() || handle.scalar<Handle>().use_count() > 1) {
+    handle = Tensor::OfObject(DType::kVariant, std::make_shared<Sequence>(ListOf(handle)));
+  }
+  handle.object<Sequence>("tensor list")
+      .Set(x.in(1).ToInt(), x.in(2), x.call().Bool("resize_if_index_out_of_bounds"));
+  x.out() = std::move(handle);
+}
+
+void RunStack(Context& x) {
+  const Sequence& list = ListOf(x.in(0));
+  const int64_t expected = x.call().Int("num_elements");
+  Require(expected < 0 || expected == list.size(), "expected a list of {} elements, got {}",
+          expected, list.size());
+  Ints all(list.size());
+  std::iota(all.begin(), all.end(), 0);
+  x.out() = list.Stack(x.call().out_dtype(), all, ElementShape(x.in(1)));
+}
+
+// What the compiler can see of a list: its size, the writes to it, and the tensor that it began as.
+struct KnownList {
+  static std::optional<KnownList> Of(const Value* list) {
+    KnownList known;
+    for (const Call* set = nullptr; (set = list->From("TensorListSetItem"));
+         list = set->inputs[0]) {
+      if (!set->constant(1)) return std::nullopt;
+      known.written.try_emplace(set->constant(1)->ToInt(), set->inputs[2]);
+    }
+    if (const Call* from = list->From("TensorListFromTensor");
+        from && from->shape(0).known() && from->shape(0).rank() > 0) {
+      known.stacked = from->inputs[0];
+      known.size = from->shape(0)[0];
+    } else if (const Call* reserve = list->From("TensorListReserve");
+               reserve && reserve->constant(1)) {
+      known.size = reserve->constant(1)->ToInt();
+    }
+    const bool in_range = known.written.empty() || (known.written.begin()->first >= 0 &&
+                                                    known.written.rbegin()->first < known.size);
+    return known.size >= 0 && in_range ? std::optional(known) : std::nullopt;
+  }
+
+  // Null if the element was never written.
+  Value* Item(Builder& b, int64_t index) const {
+    if (const auto found = written.find(index); found != written.end()) return found->second;
+    return stacked && index >= 0 && index < size ? Row(b, stacked, index) : nullptr;
+  }
+
+  int64_t size = -1;
+  std::map<int64_t, Value*> written;
+  Value* stacked = nullptr;
+};
+
+Lowered ForwardItem(Builder& b, const Call& c) {
+  const std::optional<KnownList> list = c.constant(1) ? KnownList::Of(c.inputs[0]) : std::nullopt;
+  Value* item = list ? list->Item(b, c.constant(1)->ToInt()) : nullptr;
+  return item ? item : Lowered();
+}
+
+Lowered ForwardStack(Builder& b, const Call& c) {
+  const std::optional<KnownList> list = KnownList::Of(c.inputs[0]);
+  if (!list || list->size == 0 ||
+      (c.Int("num_elements") >= 0 && c.Int("num_elements") != list->size))
+    return {};
+  if (list->stacked && list->written.empty()) return list->stacked;
+  if (std::ssize(list->written) < list->size) return {};
+  Values items;
+  for (const auto& [index, item] : list->written) items.push_back(item);
+  return b("Pack", std::move(items));
+}
+
+constexpr uint32_t kListTraits = kAllocates | kAnyRank | kAnyShape;
+
+constexpr Op kOps[] = {
+    {.signature = "TensorListReserve(element_shape: shape_type, num_elements: int32) -> (handle: "
+                  "variant) {element_dtype: type}",
+     .summary = "A list of a given length, with nothing written yet.",
+     .shape = ScalarShapes,
+     .run =
+         [](Context& x) { NewList(x, x.call().Type("element_dtype"), x.in(0), x.in(1).ToInt()); },
+     .traits = kListTraits},
+    {.signature = "TensorListFromTensor(tensor: element_dtype, element_shape: shape_type) -> "
+                  "(output_handle: variant)",
+     .summary = "The rows of a tensor, as a list.",
+     .shape = ScalarShapes,
+     .run = RunFromTensor,
+     .traits = kListTraits | kKeepsInputs},
+    {.signature = "TensorListGetItem(input_handle: variant, index: int32, element_shape: int32) -> "
+                  "(item: element_dtype)",
+     .summary = "One element of a list.",
+     .shape = [](Call& c) { c.out() = Shape::OfRank(KnownElementShape(c, 2).rank()); },
+     .lower = ForwardItem,
+     .run =
+         [](Context& x) {
+           x.out() =
+               ListOf(x.in(0)).Get(x.call().out_dtype(), x.in(1).ToInt(), ElementShape(x.in(2)));
+         },
+     .traits = kListTraits},
+    {.signature = "TensorListSetItem(input_handle: variant, index: int32, item: element_dtype) -> "
+                  "(output_handle: variant) {"
+                  "resize_if_index_out_of_bounds: bool = false}",
+     .summary = "The list with one element replaced.",
+     .shape = ScalarShapes,
+     .run = RunSetItem,
+     .traits = kListTraits | kKeepsInputs},
+    {.signature = "TensorListStack(input_handle: variant, element_shape: int32) -> (tensor: "
+                  "element_dtype) {num_elements: int = -1}",
+     .summary = "The elements of a list, as the rows of one tensor.",
+     .shape =
+         [](Call& c) {
+           const Shape element = KnownElementShape(c, 1);
+           if (element.has_rank()) c.out() = Shape::OfRank(element.rank() + 1);
+         },
+     .lower = ForwardStack,
+     .run = RunStack,
+     .traits = kListTraits},
+    {.signature = "TensorListLength(input_handle: variant) -> (length: int32)",
+     .summary = "The number of elements in a list.",
+     .shape = ScalarShapes,
+     .lower =
+         [](Builder& b, const Call& c) {
+           const std::optional<KnownList> list = KnownList::Of(c.inputs[0]);
+           return list ? b.Int32(list->size) : Lowered();
+         },
+     .run = [](Context& x) { *x.out<int32_t>() = static_cast<int32_t>(ListOf(x.in(0)).size()); },
+     .traits = kAnyRank | kAnyShape},
+};
+const OpFamily kFamily(kOps);
+
+}  // namespace
+}  // namespace runnel

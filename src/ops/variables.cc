@@ -1,0 +1,160 @@
+// Variables. To the compiler a reference is a handle too, so the ops on references lower to the ops
+// on resources.
+#include "ops/family.h"
+
+namespace runnel {
+namespace {
+
+Variable& VariableOf(const Tensor& handle) { return handle.object<Variable>("variable"); }
+
+Lowered LowerHandle(Builder& b, const Call& c) {
+  const std::string name = ResourceName(c);
+  return b.Constant(Tensor::OfObject(
+      DType::kResource, c.environment->resources.Get<Variable>(c.String("container"), name, name)));
+}
+
+Lowered LowerRead(Builder& b, const Call& c) {
+  Builder::Knowledge known;
+  if (const Tensor* handle = c.constant(0)) known = b.Assume(VariableOf(*handle));
+  if (known.value && known.value.dtype() == c.out_dtype()) return b.Constant(known.value);
+  return b.Emit("_Read", c.inputs, {{"dtype", c.out_dtype()}}, known.shape);
+}
+
+void RunAssign(Context& x) {
+  Variable& variable = VariableOf(x.in(0));
+  if (const Tensor old = variable.Peek().value) {
+    const Tensor& value = x.in(1);
+    Require(old.dtype() == value.dtype() &&
+                (old.shape() == value.shape() || !x.call().Bool("validate_shape")),
+            "cannot assign {} {} to the variable '{}', which holds {} {}", value.dtype(),
+            value.shape(), variable.name(), old.dtype(), old.shape());
+  }
+  variable.Assign(x.in(1));
+}
+
+Kernel PrepareUpdate(const Call& c) {
+  const int size = ElementSize(c.dtype(0));
+  const MapProgram program = {
+      {size, size}, {{FindOp(c.String("op"))->map(c), {0, 1, -1}, size}}, {2}};
+  const StridedView dense = StridedView::Dense(c.shape(0));
+  return [mapper = Mapper(program, {dense, dense})](Context& x) {
+    const Tensor& change = x.in(0);
+    Variable& variable = VariableOf(x.in(1));
+    variable.Update(change.dtype(), [&](const Tensor& value) {
+      Require(value.shape() == change.shape(),
+              "cannot update the variable '{}', of shape {}, with the shape {}", variable.name(),
+              value.shape(), change.shape());
+      void* const arrays[] = {value.data(), change.data(), value.data()};
+      mapper.Run(arrays);
+    });
+  };
+}
+
+// Returns the reference again, for the ops that have it as their output.
+Lowered LowerUpdate(Builder& b, const Call& c, const char* op) {
+  b.Emit("_Update", {c.inputs[1], c.inputs[0]}, {{"op", op}});
+  return Values(c.outputs.size(), c.inputs[0]);
+}
+Lowered LowerAdd(Builder& b, const Call& c) { return LowerUpdate(b, c, "AddV2"); }
+Lowered LowerSub(Builder& b, const Call& c) { return LowerUpdate(b, c, "Sub"); }
+
+Lowered LowerResourceGather(Builder& b, const Call& c) {
+  Value* params = b("ReadVariableOp", {c.inputs[0]}, {{"dtype", c.out_dtype()}});
+  return b("GatherV2", {params, c.inputs[1], b.Int32(0)}, {{"batch_dims", c.Int("batch_dims")}});
+}
+
+void RunDestroy(Context& x) {
+  Variable& variable = VariableOf(x.in(0));
+  if (!x.call().Bool("ignore_lookup_error") && !variable.Peek().value) {
+    Fail(Code::kNotFound, "the variable '{}' does not exist", variable.name());
+  }
+  variable.Assign(Tensor());
+}
+
+constexpr Op kOps[] = {
+    {.signature =
+         "VarHandleOp() -> (resource: resource) {container: string = '', shared_name: string = '', "
+         "debug_name: string = '', dtype: type, shape: shape, allowed_devices: list(string) = []}",
+     .summary = "A handle to the variable of this container and name.",
+     .lower = LowerHandle},
+    {.signature = "ReadVariableOp(resource: resource) -> (value: dtype)",
+     .summary = "A variable's value now, which later writes do not change.",
+     .lower = LowerRead,
+     .traits = kStateful | kReadOnly},
+    {.signature = "_Read(resource: resource) -> (value: dtype)",
+     .summary = "A read at run time, of the Shape in its payload.",
+     .shape = [](Call& c) { c.out() = c.Payload<Shape>(); },
+     .run = [](Context& x) { x.out() = VariableOf(x.in(0)).Read(x.call().out_dtype()); },
+     .traits = kStateful | kReadOnly | kAllocates | kAnyRank},
+    {.signature =
+         "AssignVariableOp(resource: resource, value: dtype) {validate_shape: bool = false}",
+     .summary = "Replaces a variable's value.",
+     .run = RunAssign,
+     .traits = kStateful | kKeepsInputs | kAnyShape},
+    {.signature = "AssignAddVariableOp(resource: resource, value: dtype)",
+     .summary = "Adds to a variable, atomically.",
+     .lower = LowerAdd,
+     .traits = kStateful},
+    {.signature = "AssignSubVariableOp(resource: resource, value: dtype)",
+     .summary = "Subtracts from a variable, atomically.",
+     .lower = LowerSub,
+     .traits = kStateful},
+    {.signature = "_Update(change: T, resource: resource) {op: string}",
+     .summary = "Applies an element-wise op to a variable and `change`, in place.",
+     .prepare = PrepareUpdate,
+     .traits = kStateful | kInPlace},
+    {.signature = "ResourceGather(resource: resource, indices: Tindices) -> (output: dtype) "
+                  "{batch_dims: int = 0, "
+                  "validate_indices: bool = true}",
+     .summary = "The slices of a variable at the given indices.",
+     .lower = LowerResourceGather,
+     .traits = kStateful | kReadOnly},
+    {.signature = "VarIsInitializedOp(resource: resource) -> (is_initialized: bool)",
+     .summary = "Whether a variable has a value.",
+     .shape = ScalarShapes,
+     .run =
+         [](Context& x) { *x.out<bool>() = static_cast<bool>(VariableOf(x.in(0)).Peek().value); },
+     .traits = kStateful | kReadOnly},
+    {.signature = "DestroyResourceOp(resource: resource) {ignore_lookup_error: bool = true}",
+     .summary = "Makes a variable uninitialized again.",
+     .run = RunDestroy,
+     .traits = kStateful},
+    {.signature = "DisableCopyOnRead(resource: resource)",
+     .summary = "Does nothing: reads never copy.",
+     .lower = [](Builder&, const Call&) -> Lowered { return Values(); }},
+
+    {.signature = "VariableV2() -> (ref: &dtype) {shape: shape, container: string = '', "
+                  "shared_name: string = ''}",
+     .summary = "A reference to the variable of this container and name.",
+     .lower = LowerHandle},
+    {.signature = "Variable() -> (ref: &dtype) {shape: shape, container: string = '', shared_name: "
+                  "string = ''}",
+     .summary = "An older spelling of VariableV2.",
+     .lower = LowerHandle},
+    {.signature = "Assign(ref: &T, value: T) -> (output_ref: &T) {validate_shape: bool = true, "
+                  "use_locking: bool = true}",
+     .summary = "Replaces the value behind a reference.",
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       b.Emit("AssignVariableOp", c.inputs, {{"validate_shape", c.Bool("validate_shape")}});
+       return c.inputs[0];
+     },
+     .traits = kStateful},
+    {.signature = "AssignAdd(ref: &T, value: T) -> (output_ref: &T) {use_locking: bool = false}",
+     .summary = "Adds to the value behind a reference.",
+     .lower = LowerAdd,
+     .traits = kStateful},
+    {.signature = "AssignSub(ref: &T, value: T) -> (output_ref: &T) {use_locking: bool = false}",
+     .summary = "Subtracts from the value behind a reference.",
+     .lower = LowerSub,
+     .traits = kStateful},
+    {.signature = "IsVariableInitialized(ref: &dtype) -> (is_initialized: bool)",
+     .summary = "Whether there is a value behind a reference.",
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       return b("VarIsInitializedOp", c.inputs);
+     },
+     .traits = kStateful | kReadOnly},
+};
+const OpFamily kFamily(kOps);
+
+}  // namespace
+}  // namespace runnel

@@ -1,0 +1,102 @@
+#include "plan/workspace.h"
+
+#include <chrono>
+
+#include "graph/context.h"
+
+namespace runnel {
+
+Workspace::Workspace(const Plan& plan)
+    : plan_(plan),
+      arena_(DType::kUint8, plan.arena_bytes),
+      tensors_(plan.slots.size()),
+      moves_result_(plan.results.size()) {
+  for (size_t i = 0; i < plan.slots.size(); ++i) {
+    const auto& [value, place, offset] = plan.slots[i];
+    if (place == Slot::Place::kConstant) tensors_[i] = value->constant;
+    if (place == Slot::Place::kArena)
+      tensors_[i] = Tensor(value->dtype, value->shape, static_cast<char*>(arena_.data()) + offset);
+  }
+  std::vector<bool> used(plan.slots.size());
+  for (size_t i = plan.results.size(); i-- > 0;) {
+    const int slot = plan.results[i];
+    moves_result_[i] = !used[slot] && plan.slots[slot].place == Slot::Place::kHeap;
+    used[slot] = true;
+  }
+  for (const Step& step : plan.steps) {
+    for (const int slot : step.slots) operands_.push_back(&tensors_[slot]);
+    for (const int slot : step.release) used[slot] = true;
+  }
+  for (int i = 0; i < std::ssize(plan.block->parameters); ++i) {
+    if (!used[i]) unused_parameters_.push_back(i);
+  }
+  for (size_t first = 0; const Step& step : plan.steps) {
+    steps_.push_back({&step, operands_.data() + first, step.plain(),
+                      step.kernel ? nullptr : std::make_unique<DynamicStep>(step)});
+    first += step.slots.size();
+  }
+}
+
+void Workspace::RunKernel(const BoundStep& bound) {
+  const Step& step = *bound.step;
+  const DynamicStep::Form* form = bound.dynamic ? &bound.dynamic->For(bound.tensors) : nullptr;
+  const Call& call = form ? form->call : *step.call;
+  Context context(call, bound.tensors, scratch_, step.last_uses);
+  for (const int i : step.allocate) context.Allocate(i, call.out(i));
+  (form ? form->kernel : step.kernel)(context);
+  // Later steps were prepared for the shapes that the rules promised.
+  for (int i = 0; step.own_outputs && i < std::ssize(call.outputs); ++i) {
+    const Shape& shape = context.out(i).shape();
+    Require(shape.CompatibleWith(step.call->out(i)),
+            "expected output {} to have the shape {}, got {}", i, step.call->out(i), shape);
+  }
+}
+
+inline void Workspace::RunStep(const BoundStep& bound) {
+  const Step& step = *bound.step;
+  try {
+    if (bound.plain) {
+      Context context(*step.call, bound.tensors, scratch_);
+      step.kernel(context);
+      return;
+    }
+    if (step.guard < 0 || *tensors_[step.guard].data<bool>()) RunKernel(bound);
+  } catch (...) {
+    step.call->Rethrow();
+  }
+  for (const int slot : step.release) tensors_[slot].Reset();
+}
+
+void Workspace::Run(std::vector<double>* seconds) {
+  for (const int slot : unused_parameters_) tensors_[slot].Reset();
+  if (seconds == nullptr) {
+    for (const BoundStep& step : steps_) RunStep(step);
+    return;
+  }
+  seconds->resize(steps_.size());
+  auto start = std::chrono::steady_clock::now();
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    RunStep(steps_[i]);
+    const auto end = std::chrono::steady_clock::now();
+    (*seconds)[i] += std::chrono::duration<double>(end - std::exchange(start, end)).count();
+  }
+}
+
+std::unique_ptr<Workspace> Runner::Take() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (!idle_.empty()) {
+      std::unique_ptr<Workspace> workspace = std::move(idle_.back());
+      idle_.pop_back();
+      return workspace;
+    }
+  }
+  return std::make_unique<Workspace>(plan_);
+}
+
+void Runner::Return(std::unique_ptr<Workspace> workspace) {
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(workspace));
+}
+
+}  // namespace runnel

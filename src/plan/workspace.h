@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "core/buffer.h"
+#include "core/tensor.h"
+#include "plan/dynamic_step.h"
+#include "plan/plan.h"
+
+namespace runnel {
+
+// The executor: the memory for one run of a plan at a time. After a run has thrown, discard it.
+class Workspace {
+ public:
+  explicit Workspace(const Plan& plan);
+
+  // Set each parameter before each run. One that is borrowed must last until the results are taken.
+  Tensor& parameter(size_t i) { return tensors_[i]; }
+
+  // If `seconds` is given, each step's time is added to it.
+  void Run(std::vector<double>* seconds = nullptr);
+
+  // Take each result once, in order. It keeps its memory alive, but may share it.
+  Tensor TakeResult(size_t i) {
+    Tensor& tensor = tensors_[plan_.results[i]];
+    if (!tensor.buffer()) return tensor.Copy();
+    return moves_result_[i] ? std::move(tensor) : tensor;
+  }
+
+ private:
+  struct BoundStep {
+    const Step* step;
+    Tensor* const* tensors;
+    bool plain;
+    std::unique_ptr<DynamicStep> dynamic;
+  };
+
+  void RunStep(const BoundStep& bound);
+  void RunKernel(const BoundStep& bound);
+
+  const Plan& plan_;
+  Buffer arena_;
+  std::vector<Tensor> tensors_;  // One for each slot.
+  std::vector<Tensor*> operands_;
+  std::vector<BoundStep> steps_;
+  std::vector<int> unused_parameters_;
+  std::vector<bool> moves_result_;
+  Scratch scratch_;
+};
+
+// A plan with its idle workspaces. Thread-safe.
+class Runner {
+ public:
+  explicit Runner(Plan plan) : plan_(std::move(plan)) {}
+
+  const Plan& plan() const { return plan_; }
+  std::unique_ptr<Workspace> Take();
+  void Return(std::unique_ptr<Workspace> workspace);
+
+ private:
+  const Plan plan_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Workspace>> idle_;
+};
+
+}  // namespace runnel

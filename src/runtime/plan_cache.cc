@@ -1,0 +1,124 @@
+#include "runtime/plan_cache.h"
+
+#include <algorithm>
+
+namespace runnel {
+namespace {
+
+constexpr size_t kPlansAtFirstSight = 4;
+constexpr size_t kMostPlans = 16;
+// Shapes get their own plan once they are this many of the last misses.
+constexpr size_t kMissesRemembered = 32;
+constexpr int kMissesToDeservePlan = 8;
+
+}  // namespace
+
+PlanCache::Entry::Entry(std::vector<FeedFact> facts, Compiled compiled)
+    : facts(std::move(facts)),
+      assumptions(std::move(compiled.assumptions)),
+      exact(std::ranges::all_of(this->facts,
+                                [](const FeedFact& fact) { return fact.shape.known(); })),
+      runner(std::move(compiled.plan)) {}
+
+bool PlanCache::Entry::Accepts(Feeds feeds) const {
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    const FeedFact& fact = facts[i];
+    const Tensor& feed = *feeds[i];
+    if (fact.dtype != feed.dtype() ||
+        !(exact ? fact.shape == feed.shape() : fact.shape.CompatibleWith(feed.shape())))
+      return false;
+    if (fact.value && fact.value != feed) return false;
+  }
+  return true;
+}
+
+bool PlanCache::Entry::IsCurrent() const {
+  return std::ranges::all_of(assumptions, &Assumption::Holds);
+}
+
+PlanCache::PlanCache(const Graph& graph, Environment& environment, Signature signature)
+    : graph_(graph), environment_(environment), signature_(std::move(signature)) {}
+
+PlanCache::~PlanCache() { delete parked_.load(); }
+
+std::unique_ptr<PlanCache::Lease> PlanCache::Acquire(Feeds feeds) {
+  std::unique_ptr<Lease> lease(parked_.exchange(nullptr, std::memory_order_acquire));
+  if (lease && lease->entry->exact && lease->entry->Accepts(feeds) && lease->entry->IsCurrent())
+    return lease;
+  if (lease) lease->entry->runner.Return(std::move(lease->workspace));
+  lease = std::make_unique<Lease>();  // An outdated plan is freed before its successor is made.
+  lease->entry = Find(feeds);
+  lease->workspace = lease->entry->runner.Take();
+  return lease;
+}
+
+void PlanCache::Release(std::unique_ptr<Lease> lease) {
+  lease.reset(parked_.exchange(lease.release(), std::memory_order_acq_rel));
+  if (lease) lease->entry->runner.Return(std::move(lease->workspace));
+}
+
+// A single bool usually picks between training and inference, so each value of it gets its own
+// plan.
+std::vector<FeedFact> PlanCache::FactsOf(Feeds feeds) const {
+  std::vector<FeedFact> facts;
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    const Tensor& feed = *feeds[i];
+    const Port& port = signature_.feeds[i];
+    const DType expected = RemoveRef(port.dtype());
+    if (expected != feed.dtype() && expected != DType::kInvalid) {
+      Fail(Code::kInvalidArgument, "expected '{}' to be fed with {}, got {}", port.name(), expected,
+           feed.dtype());
+    }
+    facts.push_back({feed.dtype(), feed.shape(),
+                     feed.dtype() == DType::kBool && feed.rank() == 0 ? feed.Copy() : Tensor()});
+  }
+  return facts;
+}
+
+bool PlanCache::IsFrequent(const std::vector<FeedFact>& facts) {
+  size_t hash = 0;
+  for (const FeedFact& fact : facts) {
+    for (const int64_t dim : fact.shape) hash = hash * 1000003 + dim;
+    hash = hash * 31 + (fact.value && fact.value.scalar<bool>());
+  }
+  recent_misses_.push_back(hash);
+  if (recent_misses_.size() > kMissesRemembered) recent_misses_.pop_front();
+  if (std::ranges::count(recent_misses_, hash) < kMissesToDeservePlan) return false;
+  std::erase(recent_misses_, hash);
+  return true;
+}
+
+// Compiling holds the lock, so that callers who arrive together compile once.
+std::shared_ptr<PlanCache::Entry> PlanCache::Find(Feeds feeds) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(entries_, [](const auto& entry) { return !entry->IsCurrent(); });
+  const auto use = [&](bool exact) -> std::shared_ptr<Entry> {
+    const auto found = std::ranges::find_if(entries_, [&](const auto& entry) {
+      return entry->exact == exact && entry->Accepts(feeds);
+    });
+    if (found == entries_.end()) return nullptr;
+    std::rotate(entries_.begin(), found, found + 1);
+    return entries_.front();
+  };
+  if (std::shared_ptr<Entry> entry = use(true)) return entry;
+  std::vector<FeedFact> facts = FactsOf(feeds);
+  if (entries_.size() < kPlansAtFirstSight || IsFrequent(facts)) return Add(std::move(facts));
+  if (std::shared_ptr<Entry> entry = use(false)) return entry;
+  for (size_t i = 0; i < facts.size(); ++i) {
+    for (const auto& entry : entries_) {
+      const FeedFact& seen = entry->facts[i];
+      facts[i].shape = facts[i].shape.CommonWith(seen.shape);
+      if (facts[i].value && facts[i].value != seen.value) facts[i].value = Tensor();
+    }
+  }
+  return Add(std::move(facts));
+}
+
+std::shared_ptr<PlanCache::Entry> PlanCache::Add(std::vector<FeedFact> facts) {
+  Compiled compiled = Compile(graph_, environment_, signature_, facts);
+  if (entries_.size() == kMostPlans) entries_.pop_back();
+  return *entries_.insert(entries_.begin(),
+                          std::make_shared<Entry>(std::move(facts), std::move(compiled)));
+}
+
+}  // namespace runnel

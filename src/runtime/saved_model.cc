@@ -1,0 +1,114 @@
+#include "runtime/saved_model.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <set>
+
+#include "format/codec.h"
+
+namespace runnel {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kInitSignature = "__saved_model_init_op";
+
+using NamedFeeds = std::map<std::string, Tensor>;
+
+bool Exists(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+NamedFeeds AssetFeeds(const MetaGraphDef& meta, const fs::path& folder) {
+  std::vector<AssetFileDef> assets = meta.asset_file_def;
+  const CollectionDef* collection = Find(meta.collection_def, "saved_model_assets");
+  if (assets.empty() && collection && collection->any_list) {
+    for (const Any& any : collection->any_list->value)
+      assets.push_back(Decode<AssetFileDef>(any.value, Code::kDataLoss, "an asset's entry"));
+  }
+  NamedFeeds feeds;
+  for (const AssetFileDef& asset : assets) {
+    feeds[asset.tensor_info.name] =
+        Tensor::String((folder / "assets" / fs::path(asset.filename).relative_path()).string());
+  }
+  return feeds;
+}
+
+// Empty if there is none.
+std::string InitOpName(const MetaGraphDef& meta) {
+  if (const SignatureDef* signature = Find(meta.signature_def, kInitSignature)) {
+    const TensorInfo* output = Find(signature->outputs, kInitSignature);
+    if (output == nullptr)
+      Fail(Code::kFailedPrecondition, "the signature '{}' names no op", kInitSignature);
+    return output->name;
+  }
+  for (const char* key : {"saved_model_main_op", "legacy_init_op"}) {
+    const CollectionDef* collection = Find(meta.collection_def, key);
+    if (collection == nullptr) continue;
+    if (!collection->node_list || collection->node_list->value.size() != 1)
+      Fail(Code::kFailedPrecondition, "expected one op in the collection '{}'", key);
+    return collection->node_list->value[0];
+  }
+  return "";
+}
+
+std::string NodeName(const std::string& tensor) { return tensor.substr(0, tensor.find(':')); }
+
+void RunTarget(Session& session, const std::string& name, const NamedFeeds& feeds) {
+  const NodeSet& nodes = session.graph().nodes();
+  std::vector<Port> ports;
+  std::vector<const Tensor*> tensors;
+  for (const auto& [port, tensor] : feeds) {
+    ports.push_back(nodes.GetPort(port, Code::kNotFound));
+    tensors.push_back(&tensor);
+  }
+  const Node* target = &nodes.Get(NodeName(name), Code::kNotFound);
+  session.Run({.feed_ports = ports, .feeds = tensors, .targets = {&target, 1}});
+}
+
+}  // namespace
+
+std::vector<MetaGraphDef> ReadSavedModel(const std::string& folder) {
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+    if (const fs::path path = fs::path(folder) / name; Exists(path))
+      return ReadMessageFile<SavedModelDef>(path).meta_graphs;
+  }
+  Fail(Code::kNotFound, "expected saved_model.pb or saved_model.pbtxt in '{}', but {}", folder,
+       Exists(folder) ? "neither is there" : "there is no such folder");
+}
+
+MetaGraphDef SelectMetaGraph(std::vector<MetaGraphDef> meta_graphs,
+                             std::span<const std::string> tags, const std::string& folder) {
+  std::vector<std::string> offered;
+  for (MetaGraphDef& meta : meta_graphs) {
+    const std::vector<std::string>& own = meta.meta_info_def.tags;
+    if (std::set(own.begin(), own.end()) == std::set(tags.begin(), tags.end()))
+      return std::move(meta);
+    offered.push_back(fmt::format("{{{}}}", fmt::join(own, ", ")));
+  }
+  Fail(Code::kNotFound, "'{}' has no graph with the tags {{{}}}; it has {}", folder,
+       fmt::join(tags, ", "),
+       offered.empty() ? "no graph at all" : fmt::to_string(fmt::join(offered, " and ")));
+}
+
+std::vector<std::string> LoadingOps(const MetaGraphDef& meta) {
+  return {NodeName(meta.saver_def ? meta.saver_def->restore_op_name : ""),
+          NodeName(InitOpName(meta))};
+}
+
+void InitializeSavedModel(Session& session, const MetaGraphDef& meta, const std::string& folder) {
+  const NamedFeeds assets = AssetFeeds(meta, folder);
+  const fs::path prefix = fs::path(folder) / "variables" / "variables";
+  // A model with no variables has no checkpoint; but data with no index is a broken one.
+  if (meta.saver_def &&
+      (Exists(prefix.string() + ".index") || Exists(prefix.string() + ".data-00000-of-00001"))) {
+    NamedFeeds feeds = assets;
+    feeds[meta.saver_def->filename_tensor_name] = Tensor::String(prefix.string());
+    RunTarget(session, meta.saver_def->restore_op_name, feeds);
+  }
+  if (const std::string init = InitOpName(meta); !init.empty()) RunTarget(session, init, assets);
+}
+
+}  // namespace runnel
