@@ -19,7 +19,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 # The TensorFlow release that Runnel matches is the one that its tests are pinned to.
-file(STRINGS tests/requirements.txt pin REGEX "^tensorflow-cpu==")
+file(STRINGS requirements/test.txt pin REGEX "^tensorflow-cpu==")
 string(REGEX REPLACE ".*==" "" TENSORFLOW_VERSION "${pin}")
 
 find_package(CLI11 REQUIRED)
@@ -72,7 +72,9 @@ target_include_directories(tensorflow INTERFACE include)
 set(exports ${CMAKE_SOURCE_DIR}/src/c_api/exports.map)
 set_target_properties(tensorflow PROPERTIES SOVERSION 2 LINK_DEPENDS ${exports})
 # nodelete: the pool's threads may still be in this code after dlclose().
-target_link_options(tensorflow PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+# Bsymbolic: its own calls stay within it, even if the process has loaded TensorFlow too.
+target_link_options(tensorflow PRIVATE
+  LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:-Bsymbolic)
 # Programs that were also linked with -ltensorflow_framework find the same library under that name.
 add_custom_command(TARGET tensorflow POST_BUILD WORKING_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}
   COMMAND ${CMAKE_COMMAND} -E create_symlink libtensorflow.so.2 libtensorflow_framework.so.2
@@ -82,9 +84,12 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(runnel ${cli_sources})
 target_link_libraries(runnel PRIVATE runtime CLI11::CLI11 ${ZIP_LIBRARY})
 
+add_executable(read_digit examples/digits/read_digit.c)
+target_link_libraries(read_digit PRIVATE tensorflow)
+
 if(RUNNEL_TESTS)
   find_package(GTest REQUIRED)
   file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cc)
   add_executable(unit_tests ${test_sources})
-  target_link_libraries(unit_tests PRIVATE runtime GTest::gtest_main)
+  target_link_libraries(unit_tests PRIVATE runtime tensorflow GTest::gtest_main)
 endif()

@@ -10,6 +10,20 @@
 
 namespace runnel {
 
+namespace {
+
+// Whether the bytes end in the middle of one of their outermost fields.
+bool IsCutShort(std::string_view bytes) {
+  try {
+    for (protozero::pbf_reader reader(bytes.data(), bytes.size()); reader.next();) reader.skip();
+  } catch (const protozero::exception& error) {
+    return dynamic_cast<const protozero::end_of_buffer_exception*>(&error) != nullptr;
+  }
+  return false;
+}
+
+}  // namespace
+
 template <MessageType M>
 M Decode(std::string_view bytes, Code code, std::string_view what) {
   return ParseWire<M>(bytes, code, what);
@@ -34,7 +48,8 @@ M ReadMessageFile(const std::string& path) {
   const std::string what = fmt::format("'{}'", path);
   const bool text = strcasecmp(std::filesystem::path(path).extension().c_str(), ".pbtxt") == 0;
   return text ? ParseText<M>(contents, Code::kDataLoss, what)
-              : ParseWire<M>(contents, Code::kDataLoss, what);
+              : ParseWire<M>(contents, IsCutShort(contents) ? Code::kOutOfRange : Code::kDataLoss,
+                             what);
 }
 
 template AssetFileDef Decode(std::string_view, Code, std::string_view);

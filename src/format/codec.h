@@ -17,8 +17,8 @@ M DecodeText(std::string_view text, Code code, std::string_view what);
 template <MessageType M>
 std::string Encode(const M& message);
 
-// Reads a file: as text if its name ends in .pbtxt, and else as binary. Throws DATA_LOSS if it is
-// not an M.
+// Reads a file: as text if its name ends in .pbtxt, and else as binary. As in TensorFlow, a binary
+// file that is cut short is OUT_OF_RANGE, and anything else that is not an M is DATA_LOSS.
 template <MessageType M>
 M ReadMessageFile(const std::string& path);
 

@@ -39,6 +39,9 @@ struct AssetFileDef : Message {
 };
 
 struct Any : Message {
+  // The one type that a SavedModel needs from within one.
+  using Expanded = AssetFileDef;
+  static constexpr std::string_view kExpandedName = "/tensorflow.AssetFileDef";
   std::string type_url;
   std::string value;
 

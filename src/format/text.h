@@ -86,6 +86,39 @@ void SkipField(TextScanner& scanner, M& message, std::string_view name) {
   scanner.SkipValue();
 }
 
+// "[type.url/package.Type] { ... }" spells out the message within an Any. Other types, and
+// extensions, are skipped.
+template <MessageType M>
+void ReadBracketed(TextScanner& scanner, M& message, int depth) {
+  std::string url(scanner.Word());
+  while (scanner.Accept('/')) url += fmt::format("/{}", scanner.Word());
+  scanner.Expect(']');
+  scanner.Accept(':');
+  if constexpr (requires { typename M::Expanded; }) {
+    if (url.ends_with(M::kExpandedName)) {
+      typename M::Expanded inner;
+      ReadField(scanner, inner, depth);
+      message.type_url = url;
+      message.value = wire::WriteMessage(inner);
+      return;
+    }
+  }
+  scanner.SkipValue();
+}
+
+template <MessageType M>
+void ReadNamed(TextScanner& scanner, M& message, int depth) {
+  const std::string_view name = scanner.Word();
+  scanner.Accept(':');
+  bool read = false;
+  M::Fields(message, [&](int /*number*/, std::string_view field, auto& value) {
+    if (field != name) return;
+    ReadField(scanner, value, depth);
+    read = true;
+  });
+  if (!read) SkipField(scanner, message, name);
+}
+
 // Reads fields up to `close`, or up to the end of the text if that is NUL.
 template <MessageType M>
 void ReadMessage(TextScanner& scanner, M& message, char close, int depth) {
@@ -93,15 +126,8 @@ void ReadMessage(TextScanner& scanner, M& message, char close, int depth) {
     scanner.Fail(fmt::format("messages are nested more than {} deep", kMaxMessageDepth));
   }
   while (close == '\0' ? !scanner.AtEnd() : !scanner.Accept(close)) {
-    const std::string_view name = scanner.Word();
-    scanner.Accept(':');
-    bool read = false;
-    M::Fields(message, [&](int /*number*/, std::string_view field, auto& value) {
-      if (field != name) return;
-      ReadField(scanner, value, depth);
-      read = true;
-    });
-    if (!read) SkipField(scanner, message, name);
+    scanner.Accept('[') ? ReadBracketed(scanner, message, depth)
+                        : ReadNamed(scanner, message, depth);
     if (!scanner.Accept(',')) scanner.Accept(';');
   }
 }

@@ -102,8 +102,10 @@ void InitializeSavedModel(Session& session, const MetaGraphDef& meta, const std:
   const NamedFeeds assets = AssetFeeds(meta, folder);
   const fs::path prefix = fs::path(folder) / "variables" / "variables";
   // A model with no variables has no checkpoint; but data with no index is a broken one.
+  std::error_code ignored;
+  const auto is_checkpoint_file = [](const fs::path& path) { return path.stem() == "variables"; };
   if (meta.saver_def &&
-      (Exists(prefix.string() + ".index") || Exists(prefix.string() + ".data-00000-of-00001"))) {
+      std::any_of(fs::directory_iterator(prefix.parent_path(), ignored), {}, is_checkpoint_file)) {
     NamedFeeds feeds = assets;
     feeds[meta.saver_def->filename_tensor_name] = Tensor::String(prefix.string());
     RunTarget(session, meta.saver_def->restore_op_name, feeds);

@@ -1,0 +1,52 @@
+# Each target installs what it needs: Debian packages with apt, Python packages into a virtual environment.
+
+VENV := .venv/test
+LINT_VENV := .venv/lint
+BENCH_VENV := .venv/bench
+
+.PHONY: all demo test lint format bench clean
+
+all:
+	@tools/install-packages.sh build
+	@test -f build/build.ninja || cmake --preset release
+	cmake --build --preset release
+
+demo: all
+	build/bin/runnel show examples/digits/model
+	@echo
+	build/bin/read_digit examples/digits/model examples/digits/drawings/*.txt
+
+test: $(VENV)/ready
+	@tools/install-packages.sh build test
+	cmake --preset release -DRUNNEL_TESTS=ON
+	cmake --build --preset release
+	build/bin/unit_tests --gtest_brief=1
+	$(VENV)/bin/python -m pytest -q
+
+lint: $(LINT_VENV)/ready
+	@tools/install-packages.sh build test lint
+	cmake --preset lint
+	$(call sources,'*.h' '*.c' '*.cc') | xargs clang-format-19 --dry-run --Werror
+	$(LINT_VENV)/bin/ruff check
+	$(LINT_VENV)/bin/ruff format --check
+	$(LINT_VENV)/bin/mypy
+	$(call sources,'*.c' '*.cc') | xargs -n 1 -P $$(nproc) clang-tidy-19 -p build-lint --quiet
+
+format: $(LINT_VENV)/ready
+	@tools/install-packages.sh lint
+	$(call sources,'*.h' '*.c' '*.cc') | xargs clang-format-19 -i
+	$(LINT_VENV)/bin/ruff format
+
+bench: all $(BENCH_VENV)/ready
+	$(BENCH_VENV)/bin/python -m bench $(ARGS)
+
+clean:
+	rm -rf build build-*
+
+sources = git ls-files --cached --others --exclude-standard $(1)
+
+.venv/%/ready: requirements/%.txt
+	@tools/install-packages.sh python
+	python3 -m venv .venv/$*
+	.venv/$*/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@

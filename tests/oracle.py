@@ -1,0 +1,99 @@
+"""Builds graphs with TensorFlow, and compares Runnel's answers with its own."""
+
+import zlib
+
+import numpy as np
+import tensorflow as tf
+
+from tools import abi
+
+v1 = tf.compat.v1
+
+# Graph rewrites would make TensorFlow answer for some other graph than the one under test.
+PLAIN = v1.ConfigProto()
+PLAIN.graph_options.rewrite_options.disable_meta_optimizer = True
+PLAIN.graph_options.optimizer_options.opt_level = v1.OptimizerOptions.L0
+
+INVALID_ARGUMENT, NOT_FOUND, FAILED_PRECONDITION, UNIMPLEMENTED, DATA_LOSS = 3, 5, 9, 12, 15
+
+
+def rng(*key):
+    return np.random.default_rng(zlib.crc32(repr(key).encode()))
+
+
+def f(*shape, dtype=np.float32, seed=0):
+    return rng(shape, seed).standard_normal(shape).astype(dtype)
+
+
+def d(*shape, seed=0):
+    return f(*shape, dtype=np.float64, seed=seed)
+
+
+def ints(low, high, *shape, dtype=np.int32):
+    return rng(low, high, shape).integers(low, high, shape).astype(dtype)
+
+
+def strings(value):
+    return np.vectorize(str.encode, otypes=[object])(np.array(value, object))
+
+
+def assert_close(got, want, tolerance=None):
+    """Floats agree to `tolerance`, relative to each value plus the typical one."""
+    want = np.asarray(want, object if isinstance(want, bytes) else None)
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    if want.dtype.kind != "f":
+        np.testing.assert_array_equal(got, want)
+        return
+    tolerance = tolerance or (2e-5 if want.dtype == np.float32 else 1e-12)
+    finite = np.abs(want[np.isfinite(want)]).astype(np.float64)
+    typical = np.median(finite) + np.mean(np.minimum(finite, 1e3)) if finite.size else 0
+    np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance * typical)
+
+
+class Model:
+    """The graph of `function(*inputs)`. Each way of passing the inputs takes another path in Runnel.
+
+    fed:      the plan is specialised on their shapes.
+    constant: everything is folded.
+    hidden:   their shapes depend on another feed, so each step is prepared at run time.
+    """
+
+    def __init__(self, function, inputs, how="fed"):
+        self.feeds = {}
+        with tf.Graph().as_default() as self.graph:
+            outputs = function(*(self._input(np.asarray(x), how) for x in inputs))
+            self.fetches = [tf.identity(y).name for y in tf.nest.flatten(outputs)]
+        self.bytes = self.graph.as_graph_def().SerializeToString()
+
+    def _feed(self, value):
+        placeholder = v1.placeholder(
+            value.dtype if value.dtype != object else tf.string, [None] * value.ndim
+        )
+        self.feeds[placeholder.name] = value
+        return placeholder
+
+    def _input(self, value, how):
+        if how == "constant":
+            return tf.constant(value)
+        x = self._feed(value)
+        if how == "hidden":
+            x = tf.reshape(x, self._feed(np.array(value.shape, np.int32)))
+        x.set_shape(value.shape)  # Only Python learns this.
+        return x
+
+    def expected(self):
+        with v1.Session(graph=self.graph, config=PLAIN) as session:
+            return session.run(self.fetches, self.feeds)
+
+    def run(self, library):
+        return abi.Session(library, self.bytes).run(self.fetches, self.feeds)
+
+
+def assert_all_close(got, want, tolerance=None):
+    for a, b in zip(got, want, strict=True):
+        assert_close(a, b, tolerance)
+
+
+def ops_in(graph_def):
+    bodies = [graph_def.node, *(function.node_def for function in graph_def.library.function)]
+    return {node.op for body in bodies for node in body}

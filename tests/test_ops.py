@@ -1,0 +1,101 @@
+"""Every op against TensorFlow: values on each instruction set, error codes, and signatures."""
+
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from op_cases import ERRORS, VALUES
+from oracle import PLAIN, Model, assert_all_close, ops_in, v1
+from tensorflow.core.framework import op_def_pb2
+from tensorflow.python.framework import op_def_registry
+from test_control_flow import CONTROL_FLOW, control_flow_version
+
+from tools import abi
+
+
+def as_array(value):
+    return np.array(value, np.int32) if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize("how", ["fed", "constant", "hidden"])
+@pytest.mark.parametrize("name", VALUES)
+def test_values(every_isa, name, how):
+    function, *inputs = VALUES[name]
+    model = Model(function, map(as_array, inputs), how)
+    expected = model.expected()
+    for library in every_isa.values():
+        assert_all_close(model.run(library), expected)
+
+
+@pytest.mark.parametrize("name", ERRORS)
+def test_errors(runnel, name):
+    function, *inputs = ERRORS[name]
+    inputs = [as_array(x) for x in inputs]
+    with tf.Graph().as_default() as graph:
+        placeholders = [v1.placeholder(tf.as_dtype(x.dtype)) for x in inputs]
+        fetches = [y.name for y in tf.nest.flatten(function(*placeholders))]
+    feeds = {p.name: x for p, x in zip(placeholders, inputs, strict=True)}
+    with pytest.raises(tf.errors.OpError) as real, v1.Session(graph=graph, config=PLAIN) as session:
+        session.run(fetches, feeds)
+    with pytest.raises(abi.StatusError, match=rf"node '.*' \({name.split()[0]}\)") as ours:
+        abi.Session(runnel, graph.as_graph_def().SerializeToString()).run(fetches, feeds)
+    assert ours.value.code == real.value.error_code
+
+
+EXACT = {
+    "Exp": math.exp,
+    "Expm1": math.expm1,
+    "Tanh": math.tanh,
+    "Sigmoid": lambda x: 1 / (1 + math.exp(-x)),
+    "Erf": math.erf,
+    "Erfc": math.erfc,
+    "Log": math.log,
+    "Log1p": math.log1p,
+}
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", EXACT)
+def test_vector_functions_are_within_a_few_ulps(every_isa, name, dtype):
+    x = np.geomspace(1e-12, {"Erfc": 4, "Log": 1e30, "Log1p": 1e30}.get(name, 80), 5000)
+    x = (x if name.startswith("Log") else np.concatenate([x, -x])).astype(dtype)
+    exact = np.array([EXACT[name](float(value)) for value in x])
+    model = Model(lambda t: getattr(tf.raw_ops, name)(x=t), [x])
+    for library in every_isa.values():
+        (got,) = model.run(library)
+        np.testing.assert_allclose(got, exact, rtol=8 * np.finfo(dtype).eps)
+
+
+def registered(runnel):
+    return op_def_pb2.OpList.FromString(runnel.take_bytes(runnel.GetAllOpList())).op
+
+
+def test_signatures_are_tensorflows(runnel):
+    def summary(op):
+        def args(items):
+            return [
+                (a.name, a.type, a.type_attr, a.number_attr, a.type_list_attr, a.is_ref)
+                for a in items
+            ]
+
+        attrs = {a.name: (a.type, str(a.default_value)) for a in op.attr}
+        return args(op.input_arg), args(op.output_arg), attrs
+
+    for op in registered(runnel):
+        assert summary(op) == summary(op_def_registry.get(op.name)), op.name
+        assert op.summary.endswith("."), op.name
+
+
+def test_every_op_is_tested(runnel):
+    """An op is in one of the tables, or is named in the tests of state."""
+    tested = set(re.findall(r"\w+", (Path(__file__).parent / "test_state.py").read_text()))
+    for function, *inputs in VALUES.values():
+        tested |= ops_in(Model(function, map(as_array, inputs)).graph.as_graph_def())
+    for version in (1, 2):
+        with control_flow_version(version):
+            for function, *inputs in CONTROL_FLOW.values():
+                tested |= ops_in(Model(function, inputs).graph.as_graph_def())
+    assert {op.name for op in registered(runnel)} - tested == set()

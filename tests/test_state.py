@@ -1,0 +1,167 @@
+"""Variables, tables and random streams: the same runs on both libraries give the same results."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from oracle import PLAIN, assert_all_close, f, strings, v1
+from test_control_flow import control_flow_version, count
+
+from tools import abi
+
+raw = tf.raw_ops
+
+
+@pytest.fixture
+def compare(runnel, tensorflow):
+    """Runs each step on both libraries. A step is a tensor, an op, or either with a dict of feeds."""
+
+    def outcome(session, step):
+        what, feeds = step if isinstance(step, tuple) else (step, {})
+        items = tf.nest.flatten(what)
+        fetches = [x.name for x in items if not isinstance(x, tf.Operation)]
+        targets = [x.name for x in items if isinstance(x, tf.Operation)]
+        try:
+            return session.run(fetches, {x.name: v for x, v in feeds.items()}, targets)
+        except abi.StatusError as error:
+            return [np.array(error.code)]
+
+    def run(*steps):
+        graph = v1.get_default_graph().as_graph_def().SerializeToString()
+        ours, real = (
+            abi.Session(lib, graph, PLAIN.SerializeToString()) for lib in (runnel, tensorflow)
+        )
+        for step in steps:
+            assert_all_close(outcome(ours, step), outcome(real, step))
+
+    with tf.Graph().as_default():
+        yield run
+
+
+def test_reference_variables(compare):
+    x = v1.placeholder(tf.float32)
+    a = raw.VariableV2(shape=[2], dtype=tf.float32, shared_name="w")
+    same = raw.Variable(shape=[2], dtype=tf.float32, shared_name="w")
+    other = raw.VariableV2(shape=[2], dtype=tf.float32, shared_name="w", container="c")
+    ready = [raw.IsVariableInitialized(ref=v) for v in (a, same, other)]
+    assign = raw.Assign(ref=raw.RefIdentity(input=a), value=x)
+    reshape = raw.Assign(ref=a, value=x, validate_shape=False)
+    add, sub = raw.AssignAdd(ref=same, value=x), raw.AssignSub(ref=a, value=x)
+    twice = a * 2
+    compare(
+        ready, twice, (assign, {x: f(2)}), ready, twice, (add, {x: f(2, seed=1)}), twice,
+        (sub, {x: f(2)}), (assign, {x: f(3)}), (add, {x: f(3)}), (reshape, {x: f(3)}), twice, same,
+    )  # fmt: skip
+
+
+def test_resource_variables(compare):
+    x = v1.placeholder(tf.float32)
+    handle = raw.VarHandleOp(dtype=tf.float32, shape=None, shared_name="w")
+    ready = raw.VarIsInitializedOp(resource=handle)
+    read = raw.ReadVariableOp(resource=handle, dtype=tf.float32)
+    assign = raw.AssignVariableOp(resource=handle, value=x)
+    rows = raw.ResourceGather(resource=handle, indices=[1, 1], dtype=tf.float32)
+    with tf.control_dependencies([read]):
+        add = raw.AssignAddVariableOp(resource=handle, value=x)
+    with tf.control_dependencies([add]):
+        after = raw.ReadVariableOp(resource=handle, dtype=tf.float32)
+    sub = raw.AssignSubVariableOp(resource=handle, value=x)
+    compare(
+        ready, read, (assign, {x: f(3, 2)}), ready, rows, ([read, after], {x: f(3, 2, seed=1)}),
+        (sub, {x: f(3, 2)}), read, (assign, {x: f(5)}), read, raw.DisableCopyOnRead(resource=handle),
+        raw.DestroyResourceOp(resource=handle), ready, raw.NoOp(),
+    )  # fmt: skip
+
+
+@pytest.mark.parametrize("resource", [False, True])
+def test_every_assignment_is_seen_by_a_plan_that_packed_the_weights(compare, resource):
+    x = v1.placeholder(tf.float32)
+    w = v1.Variable(f(8, 20), use_resource=resource, validate_shape=False)
+    y = tf.nn.relu(tf.matmul(f(3, 8), w) * 2)
+    assign = v1.assign(w, x, validate_shape=False).op
+    steps = [w.initializer, y]
+    for turn in range(12):
+        steps += [(assign, {x: f(8, 20 if turn < 6 else turn, seed=turn)}), y, y]
+    compare(*steps)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_writes_within_branches_and_loops(compare, version):
+    n = v1.placeholder(tf.int32, [])
+    v = v1.Variable(1.0, use_resource=True)
+    with control_flow_version(version):
+        branch = tf.cond(n > 2, lambda: v.assign_add(1.0) * 1, lambda: v * 1)
+        loop = count(n, lambda _, total: (total + v.assign_add(total),), 1.0, parallel_iterations=1)
+    value = v.read_value()
+    turns = [{n: np.int32(k)} for k in (0, 3, 4)]
+    compare(
+        v.initializer, *(step for feed in turns for step in ((branch, feed), (loop, feed), value))
+    )
+
+
+def test_references_enter_branches_and_loops(compare):
+    p = v1.placeholder(tf.bool, [])
+    v = v1.Variable(1.0, use_resource=False)
+    with control_flow_version(1):
+        branch = tf.cond(p, lambda: v1.assign_add(v, 1.0), lambda: v * 1)
+        loop = count(
+            3, lambda _, total: (total + v1.assign_add(v, total),), 1.0, parallel_iterations=1
+        )
+    assert {"RefSwitch", "RefEnter"} <= {op.type for op in v.graph.get_operations()}
+    compare(v.initializer, (branch, {p: True}), (branch, {p: False}), loop[0], v.value())
+
+
+def test_tables(compare, tmp_path):
+    (tmp_path / "words.txt").write_text("a\t10\r\nb b\t20\r\nc\t30")
+    keys = tf.constant(strings([["b b", "z"], ["c", "a"]]))
+    tables = [
+        raw.HashTableV2(key_dtype=tf.string, value_dtype=tf.int64, shared_name=n) for n in "abcd"
+    ]
+    values = tf.constant([1, 2], tf.int64)
+    from_file = {"filename": str(tmp_path / "words.txt"), "key_index": 0}
+    fills = [
+        raw.LookupTableImportV2(table_handle=tables[0], keys=["a", "c"], values=values),
+        raw.InitializeTableV2(table_handle=tables[1], keys=["z", "c"], values=values),
+        raw.InitializeTableFromTextFileV2(table_handle=tables[2], value_index=1, **from_file),
+        raw.InitializeTableFromTextFileV2(
+            table_handle=tables[3], value_index=-1, offset=5, vocab_size=2, **from_file
+        ),
+    ]
+    found = [
+        raw.LookupTableFindV2(table_handle=t, keys=keys, default_value=np.int64(-1)) for t in tables
+    ]
+    compare(
+        found[0],
+        fills,
+        found,
+        [raw.LookupTableSizeV2(table_handle=t) for t in tables],
+        fills[0],
+        found,
+    )
+
+
+def test_a_seeded_stream_continues_across_runs_and_shapes(compare):
+    shape = v1.placeholder(tf.int32, [1])
+    numbers = raw.RandomUniform(shape=shape, dtype=tf.float32, seed=1, seed2=2)
+    compare(*((numbers, {shape: np.int32([n])}) for n in (5, 5, 9, 5)))
+
+
+def test_restoring(compare, tmp_path):
+    prefix = str(tmp_path / "saved")
+    tensors = [f(6, 4), strings(["a", "", "b" * 200]), f(3) > 0, np.int64(7)]
+    names = ["matrix", "text", "flags", "step"]
+    save = raw.SaveV2(prefix=prefix, tensor_names=names, shape_and_slices=[""] * 4, tensors=tensors)
+    v1.Session().run(save)
+
+    def restore(name, dtype, part="", source=prefix):
+        return raw.RestoreV2(
+            prefix=source, tensor_names=[name], shape_and_slices=[part], dtypes=[dtype]
+        )
+
+    compare(
+        *(restore(name, tf.as_dtype(x.dtype)) for name, x in zip(names, tensors, strict=True)),
+        restore("matrix", tf.float32, "6 4 1,3:-"),
+        restore("matrix", tf.float32, "7 4 1,3:-"),
+        restore("matrix", tf.int32),
+        restore("matrx", tf.float32),
+        restore("matrix", tf.float32, source=prefix + "x"),
+    )

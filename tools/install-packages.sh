@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Installs whichever Debian packages are missing for the named groups: build, test, lint, python.
+set -euo pipefail
+
+declare -A groups=(
+  [build]="g++ cmake ninja-build libcli11-dev libfarmhash-dev libfmt-dev libhwy-dev libprotozero-dev
+           libsnappy-dev libzip-dev"
+  [test]="binutils libgtest-dev"
+  [lint]="clang-19 clang-format-19 clang-tidy-19 git"
+  [python]="python3 python3-venv"
+)
+
+if ! command -v dpkg-query >/dev/null; then
+  echo "This is not Debian. If the build fails, install the equivalents of the packages in $0." >&2
+  exit 0
+fi
+
+missing=()
+for group in "$@"; do
+  for package in ${groups[$group]}; do
+    dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+done
+[[ ${#missing[@]} -gt 0 ]] || exit 0
+
+echo "Installing ${missing[*]}"
+as_root=()
+[[ $EUID -eq 0 ]] || as_root=(sudo)
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
