@@ -47,19 +47,21 @@ int Main(int argc, char** argv) {
         ->allow_extra_args(false);
     command->add_option("--threads", arguments.options.threads, "The most threads to use")
         ->check(CLI::Range(1, 1 << 16));
-    command
-        ->add_option("--disable-pass", arguments.options.disabled_passes,
-                     "A compiler pass to leave out; may be repeated")
-        ->allow_extra_args(false);
   }
   run->add_option("-o,--output", output, "Save the results here instead of printing them")
       ->type_name("FILE.npz");
+  std::vector<std::string> printed_passes;
+  profile
+      ->add_option("--print-after", printed_passes,
+                   "Also print the calls as a compiler pass leaves them; may be repeated")
+      ->check(CLI::IsMember(TracedPassNames()))
+      ->allow_extra_args(false);
   CLI11_PARSE(app, argc, argv);
 
   const Model model(path, tags);
   if (*show) Show(model);
   if (*run) Run(model, arguments, output);
-  if (*profile) PrintProfile(model, arguments);
+  if (*profile) PrintProfile(model, arguments, printed_passes);
   if (std::fflush(stdout) != 0) Fail(Code::kUnknown, "cannot write to standard output");
   return 0;
 }

@@ -7,6 +7,7 @@
 
 #include "cli/npy.h"
 #include "cli/print.h"
+#include "compile/passes.h"
 
 namespace runnel::cli {
 namespace {
@@ -111,10 +112,25 @@ void Run(const Model& model, const RunArguments& arguments, const std::string& o
                FormatTensor(tensor));
 }
 
-void PrintProfile(const Model& model, const RunArguments& arguments) {
+std::vector<std::string> TracedPassNames() {
+  std::vector<std::string> names = {"lowering"};
+  for (const std::string_view name : PassNames()) names.emplace_back(name);
+  return names;
+}
+
+void PrintProfile(const Model& model, const RunArguments& arguments,
+                  const std::vector<std::string>& printed_passes) {
   using Clock = std::chrono::steady_clock;
   const Invocation invocation(model, arguments);
-  const std::unique_ptr<Session> session = model.Start(arguments.options);
+  bool loaded = false;
+  SessionOptions options = arguments.options;
+  options.trace = [&](std::string_view pass, const Block& block) {
+    if (!loaded || std::ranges::count(printed_passes, pass) == 0) return;
+    fmt::print("after {}:\n", pass);
+    for (const Call* call : block.calls) fmt::print("  {}\n", Printable(Describe(*call)));
+  };
+  const std::unique_ptr<Session> session = model.Start(options);
+  loaded = true;
   Session::Request request = invocation.request();
   session->Run(request);
   Profile profile;

@@ -19,6 +19,9 @@ struct RunArguments {
 void Run(const Model& model, const RunArguments& arguments, const std::string& output);
 
 // Runs repeatedly for a moment, and prints the time of each step of the plan.
-void PrintProfile(const Model& model, const RunArguments& arguments);
+// The calls are also printed after each of `printed_passes`, which are among TracedPassNames().
+void PrintProfile(const Model& model, const RunArguments& arguments,
+                  const std::vector<std::string>& printed_passes);
+std::vector<std::string> TracedPassNames();
 
 }  // namespace runnel::cli

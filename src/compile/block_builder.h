@@ -39,6 +39,7 @@ class BlockBuilder : public Builder {
   }
   std::span<Call* const> History(const Value* handle) const override;
 
+  const Block& block() const { return block_; }
   Value* Parameter(DType dtype, const Shape& shape);
   // The value as this block knows it. One from an enclosing block becomes a constant or a
   // parameter.

@@ -25,8 +25,8 @@ struct Loop {
 
 Kernel PrepareLoop(const Call& c) {
   const auto& loop = c.Payload<Loop>();
-  return [condition = std::make_shared<Runner>(Schedule(loop.condition, true)),
-          body = std::make_shared<Runner>(Schedule(loop.body, true))](Context& x) {
+  return [condition = std::make_shared<Runner>(Schedule(loop.condition, {.optional = true})),
+          body = std::make_shared<Runner>(Schedule(loop.body, {.optional = true}))](Context& x) {
     const auto carried = static_cast<int>(x.call().outputs.size());
     const auto split = static_cast<int>(condition->plan().block->parameters.size());
     std::unique_ptr<Workspace> test = condition->Take();

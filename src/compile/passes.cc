@@ -11,18 +11,22 @@ struct Pass {
 };
 
 constexpr Pass kPasses[] = {
-    {"fold_pads", FoldPads},
-    {"sink_reshapes", SinkReshapes},
-    {"fuse_epilogues", FuseEpilogues},
-    {"fuse_maps", FuseMaps},
+    {"batch_products", BatchProducts}, {"sink_broadcasts", SinkBroadcasts},
+    {"sink_reshapes", SinkReshapes},   {"fuse_epilogues", FuseEpilogues},
+    {"fold_pads", FoldPads},           {"hoist_strides", HoistStrides},
+    {"fuse_maps", FuseMaps},           {"fuse_rows", FuseRows},
 };
 
 }  // namespace
 
 void Optimize(Compilation& compilation, Block& block) {
+  const Environment& environment = compilation.environment;
   RemoveDeadCode(block);
+  if (environment.trace) environment.trace("lowering", block);
   for (const Pass& pass : kPasses) {
-    if (!compilation.environment.disabled_passes.contains(pass.name)) pass.run(compilation, block);
+    if (environment.disabled_passes.contains(pass.name)) continue;
+    pass.run(compilation, block);
+    if (environment.trace) environment.trace(pass.name, block);
   }
 }
 

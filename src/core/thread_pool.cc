@@ -20,8 +20,9 @@ namespace {
 constexpr int kMaxThreads = 256;
 // Long enough to bridge the serial steps within a run and the gap between back-to-back runs.
 constexpr std::chrono::microseconds kSpinTime{200};
-// A job is cut into chunks of at least this long, so that taking one is cheap in proportion.
-constexpr double kChunkNanoseconds = 8000;
+// A chunk that another thread takes over pulls its data from core to core, so only long shares are
+// cut.
+constexpr double kChunkNanoseconds = 40000;
 constexpr int64_t kMaxChunksPerThread = 8;
 
 thread_local int thread_budget = 1;
@@ -171,12 +172,14 @@ int ThreadsFor(double nanoseconds) {
   return static_cast<int>(std::clamp<double>(worthwhile, 1, thread_budget));
 }
 
-void RunOnPool(int64_t count, double nanoseconds, RangeBody body) {
+void RunOnPool(int64_t count, double nanoseconds, RangeBody body, int64_t grain) {
   const auto threads = static_cast<int32_t>(std::min<int64_t>(ThreadsFor(nanoseconds), count));
   if (threads > 1) {
-    const auto most = static_cast<double>(std::min(kMaxChunksPerThread, count / threads));
+    const auto most =
+        static_cast<double>(std::clamp<int64_t>(count / threads / grain, 1, kMaxChunksPerThread));
     const auto chunks =
         static_cast<int32_t>(std::clamp(nanoseconds / threads / kChunkNanoseconds, 1.0, most));
+    const ComputeScope alone(1);  // Within the body, as on the workers.
     if (ThePool().TryRun({body, count, chunks, threads})) return;
   }
   body(0, count);

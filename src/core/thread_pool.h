@@ -33,14 +33,15 @@ inline constexpr double kLeastParallelNanoseconds = 3000;
 int ThreadsFor(double nanoseconds);
 
 using RangeBody = FunctionRef<void(int64_t begin, int64_t end)>;
-void RunOnPool(int64_t count, double nanoseconds, RangeBody body);
+void RunOnPool(int64_t count, double nanoseconds, RangeBody body, int64_t grain);
 
 // Calls body(begin, end) on disjoint ranges that cover [0, count), and returns when all are done.
 // `nanoseconds` is a rough estimate of the whole job on one core. If a call throws, so does this.
+// A thread's share is not cut into ranges shorter than `grain`.
 template <class Body>
-void ParallelFor(int64_t count, double nanoseconds, const Body& body) {
+void ParallelFor(int64_t count, double nanoseconds, const Body& body, int64_t grain = 1) {
   if (count > 1 && nanoseconds >= kLeastParallelNanoseconds) {
-    RunOnPool(count, nanoseconds, body);
+    RunOnPool(count, nanoseconds, body, grain);
   } else if (count > 0) {
     body(int64_t{0}, count);
   }

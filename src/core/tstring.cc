@@ -9,11 +9,6 @@ namespace runnel {
 
 static_assert(std::endian::native == std::endian::little);
 
-TString& TString::operator=(const TString& other) {
-  if (this != &other) *this = other.view();
-  return *this;
-}
-
 TString& TString::operator=(std::string_view text) {
   // Built aside, because `text` may point into this string.
   uint64_t words[3] = {text.size() << 2, 0, 0};
@@ -42,19 +37,11 @@ void TString::Clear() {
   std::fill_n(words_, 3, 0);
 }
 
-std::string_view TString::view() const {
-  const char* self = reinterpret_cast<const char*>(words_);
-  switch (form()) {
-    case Form::kSmall:
-      return {self + 1, (words_[0] & 0xff) >> 2};
-    case Form::kLarge:
-      return {std::bit_cast<const char*>(words_[2]), words_[0] >> 2};
-    case Form::kOffset:
-      return {self + (words_[0] >> 32), (words_[0] & 0xffffffff) >> 2};
-    case Form::kView:
-      break;
-  }
-  return {std::bit_cast<const char*>(words_[1]), words_[0] >> 2};
+std::string_view TString::DistantView() const {
+  if (form() == Form::kOffset)
+    return {reinterpret_cast<const char*>(words_) + (words_[0] >> 32),
+            (words_[0] & 0xffffffff) >> 2};
+  return {std::bit_cast<const char*>(words_[form() == Form::kLarge ? 2 : 1]), words_[0] >> 2};
 }
 
 size_t TString::capacity() const {

@@ -45,8 +45,15 @@ Wav::Wav(std::string_view bytes) {
   }
 }
 
-float Wav::At(int64_t frame, int64_t channel) const {
-  return static_cast<float>(Read<int16_t>(samples, 2 * (frame * channels + channel))) / 32768;
+void Wav::Decode(int64_t channel, int64_t count, float* out, int64_t step) const {
+  const auto sample = [bytes = samples](int64_t i) {
+    return static_cast<float>(Read<int16_t>(bytes, 2 * i)) / 32768;
+  };
+  if (channels == 1 && step == 1) {  // The compiler can vectorise this one.
+    for (int64_t i = 0; i < count; ++i) out[i] = sample(i);
+  } else {
+    for (int64_t i = 0; i < count; ++i) out[i * step] = sample(i * channels + channel);
+  }
 }
 
 }  // namespace runnel

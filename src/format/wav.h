@@ -11,8 +11,8 @@ struct Wav {
   explicit Wav(std::string_view bytes);
 
   int64_t frames() const { return std::ssize(samples) / 2 / channels; }
-  // In [-1, 1).
-  float At(int64_t frame, int64_t channel) const;
+  // Writes the first `count` frames of one channel, scaled to [-1, 1), `step` apart.
+  void Decode(int64_t channel, int64_t count, float* out, int64_t step) const;
 
   int32_t sample_rate = 0;
   int64_t channels = 0;

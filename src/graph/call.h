@@ -25,6 +25,8 @@ struct Environment {
   ResourceStore resources;
   WeightCache weights;
   std::set<std::string, std::less<>> disabled_passes;
+  // If set, sees each block after each pass.
+  std::function<void(std::string_view pass, const Block&)> trace;
 };
 
 // A constant, a block's parameter, or a call's output.

@@ -19,6 +19,8 @@ class Context {
   const Call& call() const { return call_; }
   Scratch& scratch() const { return scratch_; }
 
+  // The inputs, then the outputs.
+  const Tensor& operand(int i) const { return *tensors_[i]; }
   const Tensor& in(int i) const { return *tensors_[i]; }
   Tensor& out(int i = 0) const { return *tensors_[call_.arity() + i]; }
   template <class T>

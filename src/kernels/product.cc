@@ -142,12 +142,13 @@ void Multiply(const Product<T>& product) {
   const int64_t height = TileRows(product);
   const int64_t width = product.right.width;
   const int64_t tiles = CeilDiv(rows, height);
-  // Every thread reads all of one operand, so it is the larger that is divided.
-  if (rows >= columns) {
-    ParallelFor(tiles, nanoseconds, [&](int64_t begin, int64_t end) {
+  // Dividing the rows keeps each thread on the rows that it had in the last step, but has every
+  // thread read all of the right operand. Enough rows hide that.
+  if (rows >= columns || rows >= kLeastBlockRows * ThreadsFor(nanoseconds)) {
+    const auto multiply = [&](int64_t begin, int64_t end) {
       MultiplyRegion(product, {begin * height, std::min(rows, end * height), 0, columns});
-    });
-    return;
+    };
+    return ParallelFor(tiles, nanoseconds, multiply, 2 * kLeastBlockRows / height);
   }
   ParallelFor(CeilDiv(columns, width) * tiles, nanoseconds, [&](int64_t begin, int64_t end) {
     while (begin < end) {

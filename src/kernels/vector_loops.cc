@@ -11,7 +11,7 @@ namespace runnel::HWY_NAMESPACE {
 namespace {
 
 template <class T, Simd kFunction>
-HWY_INLINE Vec<T> Apply(Vec<T> a, Vec<T> b, Vec<T> c) {
+HWY_INLINE Vec<T> Apply(Vec<T> a, Vec<T> b) {
   using enum Simd;
   const Vec<T> zero = Splat<T>(0);
   if constexpr (kFunction == kAdd) return hn::Add(a, b);
@@ -35,14 +35,14 @@ HWY_INLINE Vec<T> Apply(Vec<T> a, Vec<T> b, Vec<T> c) {
   if constexpr (kFunction == kLog) return Log<T>(a);
   if constexpr (kFunction == kLog1p) return Log1p<T>(a);
   if constexpr (kFunction == kTanh) return Tanh<T>(a);
-  if constexpr (kFunction == kSigmoid) return Sigmoid<T>(a);
+  if constexpr (kFunction == kSigmoid) return TimesSigmoid<T>(Splat<T>(1), a);
   if constexpr (kFunction == kErf) return Erf<T>(a);
   if constexpr (kFunction == kErfc) return Erfc<T>(a);
   if constexpr (kFunction == kElu) return hn::IfThenElse(hn::Lt(a, zero), Expm1<T>(a), a);
   if constexpr (kFunction == kSoftplus) {
     return hn::Add(hn::Max(zero, a), Log1p<T>(Exp<T>(hn::Neg(hn::Abs(a)))));
   }
-  if constexpr (kFunction == kMulAdd) return hn::MulAdd(a, b, c);
+  if constexpr (kFunction == kSwish) return TimesSigmoid<T>(a, a);
 }
 
 template <class T, bool kUsed, bool kScalar>
@@ -61,32 +61,33 @@ class Operand {
 };
 
 template <class T, Simd kFunction, int kArity, int kScalars>
-void Loop(const void* first, const void* second, const void* third, void* result, int64_t count) {
+void Loop(const void* first, const void* second, const void* /*third*/, void* result,
+          int64_t count) {
   const Operand<T, true, kScalars == 1> a(first);
   const Operand<T, (kArity > 1), kScalars == 2> b(second);
-  const Operand<T, (kArity > 2), false> c(third);
+
   T* out = static_cast<T*>(result);
   constexpr int64_t kN = kLanes<T>;
   int64_t i = 0;
   // Two independent chains hide the latency of the long formulas.
   for (; i + 2 * kN <= count; i += 2 * kN) {
-    const Vec<T> x = Apply<T, kFunction>(a.At(i), b.At(i), c.At(i));
-    const Vec<T> y = Apply<T, kFunction>(a.At(i + kN), b.At(i + kN), c.At(i + kN));
+    const Vec<T> x = Apply<T, kFunction>(a.At(i), b.At(i));
+    const Vec<T> y = Apply<T, kFunction>(a.At(i + kN), b.At(i + kN));
     StoreAll(x, out + i);
     StoreAll(y, out + i + kN);
   }
   for (; i < count; i += kN) {
     const int64_t left = count - i;
-    StoreFirst(Apply<T, kFunction>(a.At(i, left), b.At(i, left), c.At(i, left)), out + i, left);
+    StoreFirst(Apply<T, kFunction>(a.At(i, left), b.At(i, left)), out + i, left);
   }
 }
 
 template <class T, Simd kFunction = Simd::kAdd>
 MapFunction Find(Simd function) {
-  if constexpr (kFunction != Simd::kMulAdd) {
+  if constexpr (kFunction != Simd::kSwish) {
     if (function != kFunction) return Find<T, Simd{static_cast<int>(kFunction) + 1}>(function);
   }
-  constexpr int kArity = kFunction < Simd::kNeg ? 2 : kFunction < Simd::kMulAdd ? 1 : 3;
+  constexpr int kArity = kFunction < Simd::kNeg ? 2 : 1;
   constexpr bool kLong = kArity == 1 && kFunction >= Simd::kSqrt;
   MapFunction found = {.loop = Loop<T, kFunction, kArity, 0>,
                        .nanoseconds = (kLong ? sizeof(T) * 0.8F : 0.5F) / kLanes<T>};

@@ -38,8 +38,7 @@ enum class Simd : uint8_t {
   kErfc,
   kElu,
   kSoftplus,
-  // Of three.
-  kMulAdd,
+  kSwish,  // The last.
 };
 
 // `dtype` is float or double.

@@ -130,9 +130,13 @@ HWY_INLINE Vec<T> Tanh(Vec<T> x) {
   return hn::CopySignToAbs(hn::Div(half, hn::Add(half, Splat<T>(1))), x);
 }
 
+// factor / (1 + exp(-x)).
 template <class T>
-HWY_INLINE Vec<T> Sigmoid(Vec<T> x) {
-  return hn::Div(Splat<T>(1), hn::Add(Splat<T>(1), Exp<T>(hn::Neg(x))));
+HWY_INLINE Vec<T> TimesSigmoid(Vec<T> factor, Vec<T> x) {
+  Vec<T> half_scale;
+  const Vec<T> fraction = SplitExp<T>(ClampForExp<T>(hn::Neg(x)), half_scale);
+  const Vec<T> half = hn::MulAdd(half_scale, fraction, hn::Add(half_scale, Splat<T>(0.5)));
+  return hn::Div(factor, hn::Add(half, half));
 }
 
 template <class T>

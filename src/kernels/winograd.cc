@@ -28,9 +28,11 @@ int64_t PlaneStride(int64_t elements) {
 
 template <class T>
 bool WinogradConvolution<T>::Suits(const Window& window) {
-  return std::ranges::all_of(std::array{window.y, window.x}, [](const WindowAxis& axis) {
-    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
-  });
+  // With very few channels, the transforms cost more than they save.
+  return window.channels >= 8 &&
+         std::ranges::all_of(std::array{window.y, window.x}, [](const WindowAxis& axis) {
+           return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+         });
 }
 
 template <class T>

@@ -47,6 +47,9 @@ constexpr Op kOps[] = {
        Value* x = c.inputs[1];
        return b("ReluGrad", {b("ReluGrad", c.inputs), b("Sub", {b.Scalar(x, 6), x})});
      }},
+    {.signature = "_Swish(x: T) -> (y: T)",
+     .summary = "x * sigmoid(x).",
+     .map = OnVectors<Simd::kSwish>},
     {.signature = "_Leaky(x: T, slope: T) -> (y: T)",
      .summary = "x where it is positive, and slope * x elsewhere.",
      .map = OnVectors<Simd::kLeaky>},

@@ -20,6 +20,18 @@ Lowered DropNeutral(Builder& /*b*/, const Call& c) {
   return kCommutes && IsNeutral(c, 0, kNeutral) ? Lowered(c.inputs[1]) : Lowered();
 }
 
+Lowered SimplifyMul(Builder& b, const Call& c) {
+  for (const int side : {0, 1}) {
+    Value* x = c.inputs[side];
+    Value* other = c.inputs[1 - side];
+    if (const Call* sigmoid = other->From("Sigmoid"); sigmoid && sigmoid->inputs[0] == x)
+      return b("_Swish", {x});
+    if (const Call* neg = x->From("Neg"); neg && other->constant)
+      return b("Mul", {neg->inputs[0], b("Neg", {other})});
+  }
+  return DropNeutral<1, true>(b, c);
+}
+
 Lowered SimplifyPow(Builder& b, const Call& c) {
   Value* x = c.inputs[0];
   if (IsNeutral(c, 1, 1)) return x;
@@ -93,7 +105,7 @@ constexpr Op kOps[] = {
      .map = Pointwise<Integers, Simd::kSub>([](auto a, auto b) { return a - b; })},
     {.signature = "Mul(x: T, y: T) -> (z: T)",
      .summary = "x * y.",
-     .lower = DropNeutral<1, true>,
+     .lower = SimplifyMul,
      .map = Pointwise<Integers, Simd::kMul>([](auto a, auto b) { return a * b; })},
     {.signature = "RealDiv(x: T, y: T) -> (z: T)",
      .summary = "x / y.",

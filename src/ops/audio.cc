@@ -25,10 +25,8 @@ void RunDecodeWav(Context& x) {
                        wanted[1] < 0 ? wav.channels : wanted[1]};
   auto* out = (x.out(0) = Tensor::Zeros(DType::kFloat, shape)).data<float>();
   const int64_t frames = std::min(shape[0], wav.frames());
-  for (int64_t channel = 0, channels = shape[1]; channel < channels; ++channel) {
-    const int64_t source = std::min(channel, wav.channels - 1);
-    for (int64_t frame = 0; frame < frames; ++frame)
-      out[frame * channels + channel] = wav.At(frame, source);
+  for (int64_t channel = 0; frames > 0 && channel < shape[1]; ++channel) {
+    wav.Decode(std::min(channel, wav.channels - 1), frames, out + channel, shape[1]);
   }
   x.out(1) = Tensor::Scalar(DType::kInt32, wav.sample_rate);
 }

@@ -40,6 +40,23 @@ void SelectShape(Call& c) {
   }
 }
 
+// where(x > 0, x, x * slope), as PReLU is often written.
+Lowered RecognizeLeaky(Builder& b, const Call& c) {
+  Value* x = c.inputs[1];
+  const Call* test = c.inputs[0]->From("Less");
+  const Call* scaled = c.inputs[2]->From("Mul");
+  if (!IsFloating(x->dtype) || !test || !scaled || test->inputs[1] != x ||
+      test->inputs[0]->AsNumber() != 0 || test->shape(0).rank() > 0)
+    return {};
+  if (std::ranges::count(scaled->inputs, x) == 0) return {};
+  return b("_Leaky", {x, scaled->inputs[scaled->inputs[0] == x]});
+}
+
+Lowered LowerSelect(Builder& b, const Call& c) {
+  return c.shape(0).has_rank() && c.shape(0).rank() == c.out().rank() ? b("SelectV2", c.inputs)
+                                                                      : Lowered();
+}
+
 Lowered ExpandSelect(Builder& b, const Call& c) {
   Shape aligned = c.shape(0);
   while (aligned.rank() < c.out().rank()) aligned.Append(1);
@@ -103,11 +120,13 @@ constexpr Op kOps[] = {
      .map = Pointwise<Types<bool>>([](bool a) { return !a; })},
     {.signature = "SelectV2(condition: bool, t: T, e: T) -> (output: T)",
      .summary = "t where the condition holds, and e elsewhere, with broadcasting.",
+     .lower = RecognizeLeaky,
      .map = SelectFunction},
     {.signature = "Select(condition: bool, t: T, e: T) -> (output: T)",
      .summary =
          "t where the condition holds, and e elsewhere; a vector condition picks whole rows.",
      .shape = SelectShape,
+     .lower = LowerSelect,
      .expand = ExpandSelect},
 };
 const OpFamily kFamily(kOps);

@@ -65,6 +65,17 @@ Attrs Sliding::ToAttrs(Ints size) const {
           {"size", std::move(size)}};
 }
 
+Sliding Sliding::WithExplicitPads(const Shape& input, IntSpan size) const {
+  Sliding spelled = *this;
+  spelled.same = false;
+  for (int axis = 0; same && axis < rank(); ++axis) {
+    const WindowAxis a = Axis(axis, input[axis + 1], size[axis]);
+    spelled.pads[2L * axis] = a.before;
+    spelled.pads[2L * axis + 1] = std::max<int64_t>(0, a.Reach() - a.before - a.input);
+  }
+  return spelled;
+}
+
 WindowAxis Sliding::Axis(int axis, int64_t input, int64_t size) const {
   WindowAxis a = {input, kUnknownDim, size, strides[axis], dilations[axis], pads[2L * axis]};
   if (input < 0 || size < 0) return a;

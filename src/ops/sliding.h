@@ -17,6 +17,9 @@ struct Sliding {
   int rank() const { return static_cast<int>(strides.size()); }
   Attrs ToAttrs(Ints size = {}) const;
 
+  // The same, with SAME padding spelled out for this input.
+  Sliding WithExplicitPads(const Shape& input, IntSpan size) const;
+
   // One axis. An unknown input or size gives an unknown output.
   WindowAxis Axis(int axis, int64_t input, int64_t size) const;
   // The shape of the output, but for its channels.

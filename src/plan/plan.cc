@@ -19,6 +19,7 @@ std::string Shapes(const Values& values) {
 
 std::string Fused(const Call& call) {
   if (call.Is("_Map")) return fmt::format("({})", call.Payload<MapChain>().description);
+  if (call.Is("_Strips")) return fmt::format("({})", call.String("fused"));
   if (!call.op->Has(kTakesEpilogue)) return "";
   const FusedEpilogue& e = FusedEpilogue::Of(call);
   return fmt::format("{}{}{}{}{}", e.scale < 0 ? "" : "+scale", e.bias < 0 ? "" : "+bias",

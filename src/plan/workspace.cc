@@ -8,14 +8,11 @@ namespace runnel {
 
 Workspace::Workspace(const Plan& plan)
     : plan_(plan),
-      arena_(DType::kUint8, plan.arena_bytes),
+
       tensors_(plan.slots.size()),
       moves_result_(plan.results.size()) {
   for (size_t i = 0; i < plan.slots.size(); ++i) {
-    const auto& [value, place, offset] = plan.slots[i];
-    if (place == Slot::Place::kConstant) tensors_[i] = value->constant;
-    if (place == Slot::Place::kArena)
-      tensors_[i] = Tensor(value->dtype, value->shape, static_cast<char*>(arena_.data()) + offset);
+    if (plan.slots[i].place == Slot::Place::kConstant) tensors_[i] = plan.slots[i].value->constant;
   }
   std::vector<bool> used(plan.slots.size());
   for (size_t i = plan.results.size(); i-- > 0;) {
@@ -37,11 +34,22 @@ Workspace::Workspace(const Plan& plan)
   }
 }
 
-void Workspace::RunKernel(const BoundStep& bound) {
+void Workspace::Begin(Scratch& arena) {
+  for (const int slot : unused_parameters_) tensors_[slot].Reset();
+  char* base = arena.Get<char>(plan_.arena_bytes);
+  if (std::exchange(bound_arena_, base) == base) return;
+  for (size_t i = 0; const auto& [value, place, offset] : plan_.slots) {
+    if (place == Slot::Place::kArena)
+      tensors_[i] = Tensor(value->dtype, value->shape, base + offset);
+    ++i;
+  }
+}
+
+void Workspace::RunKernel(const BoundStep& bound, Scratch& scratch) {
   const Step& step = *bound.step;
   const DynamicStep::Form* form = bound.dynamic ? &bound.dynamic->For(bound.tensors) : nullptr;
   const Call& call = form ? form->call : *step.call;
-  Context context(call, bound.tensors, scratch_, step.last_uses);
+  Context context(call, bound.tensors, scratch, step.last_uses);
   for (const int i : step.allocate) context.Allocate(i, call.out(i));
   (form ? form->kernel : step.kernel)(context);
   // Later steps were prepared for the shapes that the rules promised.
@@ -52,31 +60,33 @@ void Workspace::RunKernel(const BoundStep& bound) {
   }
 }
 
-inline void Workspace::RunStep(const BoundStep& bound) {
+inline void Workspace::RunStep(const BoundStep& bound, Scratch& scratch) {
   const Step& step = *bound.step;
   try {
     if (bound.plain) {
-      Context context(*step.call, bound.tensors, scratch_);
+      Context context(*step.call, bound.tensors, scratch);
       step.kernel(context);
       return;
     }
-    if (step.guard < 0 || *tensors_[step.guard].data<bool>()) RunKernel(bound);
+    if (step.guard < 0 || *tensors_[step.guard].data<bool>()) RunKernel(bound, scratch);
   } catch (...) {
     step.call->Rethrow();
   }
   for (const int slot : step.release) tensors_[slot].Reset();
 }
 
+void Workspace::RunIn(Scratch& arena, Scratch& scratch) {
+  Begin(arena);
+  for (const BoundStep& step : steps_) RunStep(step, scratch);
+}
+
 void Workspace::Run(std::vector<double>* seconds) {
-  for (const int slot : unused_parameters_) tensors_[slot].Reset();
-  if (seconds == nullptr) {
-    for (const BoundStep& step : steps_) RunStep(step);
-    return;
-  }
+  if (seconds == nullptr) return RunIn(arena_, scratch_);
+  Begin(arena_);
   seconds->resize(steps_.size());
   auto start = std::chrono::steady_clock::now();
   for (size_t i = 0; i < steps_.size(); ++i) {
-    RunStep(steps_[i]);
+    RunStep(steps_[i], scratch_);
     const auto end = std::chrono::steady_clock::now();
     (*seconds)[i] += std::chrono::duration<double>(end - std::exchange(start, end)).count();
   }

@@ -22,6 +22,9 @@ class Workspace {
   // If `seconds` is given, each step's time is added to it.
   void Run(std::vector<double>* seconds = nullptr);
 
+  // The same, in memory that the caller lends for the run.
+  void RunIn(Scratch& arena, Scratch& scratch);
+
   // Take each result once, in order. It keeps its memory alive, but may share it.
   Tensor TakeResult(size_t i) {
     Tensor& tensor = tensors_[plan_.results[i]];
@@ -37,12 +40,14 @@ class Workspace {
     std::unique_ptr<DynamicStep> dynamic;
   };
 
-  void RunStep(const BoundStep& bound);
-  void RunKernel(const BoundStep& bound);
+  void Begin(Scratch& arena);
+  void RunStep(const BoundStep& bound, Scratch& scratch);
+  void RunKernel(const BoundStep& bound, Scratch& scratch);
 
   const Plan& plan_;
-  Buffer arena_;
-  std::vector<Tensor> tensors_;  // One for each slot.
+  Scratch arena_;
+  const char* bound_arena_ = nullptr;  // Where the slots point.
+  std::vector<Tensor> tensors_;        // One for each slot.
   std::vector<Tensor*> operands_;
   std::vector<BoundStep> steps_;
   std::vector<int> unused_parameters_;

@@ -1,7 +1,9 @@
 #include "runtime/session.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
+#include <sstream>
 
 #include "compile/passes.h"
 #include "core/thread_pool.h"
@@ -25,6 +27,23 @@ void CheckSignature(const Graph& graph, const Signature& signature) {
     Require(fed.insert(feed).second, "'{}' is fed more than once", feed.name());
 }
 
+// RUNNEL_DISABLE_PASSES has names separated by commas, or "all".
+std::set<std::string, std::less<>> DisabledPasses() {
+  const char* setting = std::getenv("RUNNEL_DISABLE_PASSES");
+  if (setting == nullptr) return {};
+  const std::vector<std::string_view> passes = PassNames();
+  std::set<std::string, std::less<>> disabled;
+  std::istringstream names(setting);
+  for (std::string name; std::getline(names, name, ',');) {
+    if (name == "all") return {passes.begin(), passes.end()};
+    Require(std::ranges::count(passes, name) > 0,
+            "RUNNEL_DISABLE_PASSES names '{}', which is not a pass{}", name,
+            Suggestion(name, passes));
+    disabled.insert(name);
+  }
+  return disabled;
+}
+
 // Like libtensorflow, a run accepts any shape that the ops can work with. But if they cannot, a
 // feed that does not fit its placeholder is the likely cause.
 [[noreturn]] void RethrowNamingFeeds(const Session::Request& request, const Error& error) {
@@ -46,12 +65,8 @@ Session::Session(std::shared_ptr<const Graph> graph, const SessionOptions& optio
     : graph_(std::move(graph)),
       threads_(options.threads > 0 ? std::min(options.threads, UsableCores()) : UsableCores()) {
   ActiveInstructionSet();  // Reports a bad setting now, rather than under some node's name.
-  const std::vector<std::string_view> passes = PassNames();
-  for (const std::string& pass : options.disabled_passes) {
-    Require(std::ranges::count(passes, pass) > 0, "there is no pass named '{}'{}", pass,
-            Suggestion(pass, passes));
-    environment_.disabled_passes.insert(pass);
-  }
+  environment_.disabled_passes = DisabledPasses();
+  environment_.trace = options.trace;
 }
 
 PlanCache& Session::CacheFor(const Request& request) {

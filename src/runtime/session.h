@@ -16,8 +16,8 @@ namespace runnel {
 struct SessionOptions {
   // The most threads that a run uses, the caller's included; 0 for every usable core.
   int threads = 0;
-  // Compiler passes to leave out, for finding faults.
-  std::vector<std::string> disabled_passes = {};
+  // If set, sees each block after each of the compiler's passes.
+  std::function<void(std::string_view pass, const Block&)> trace = {};
 
   // A run always starts on the caller's thread, which is what an inter-op count of -1 asks for. So
   // only the intra-op count matters; a negative one also keeps all work on that thread.
