@@ -11,6 +11,7 @@ SPECIAL = np.array(
 )
 BOOLS = f(3, 5) > 0
 WAV = tf.audio.encode_wav(f(900, 2) / 4, 8000).numpy()
+POSITIVE = d(300, 300) @ d(300, 300).T / 300 + np.eye(300)
 BOXES = np.abs(f(40, 4)) / 2
 
 # fmt: off
@@ -41,6 +42,10 @@ VALUES = {
     "ReverseV2": (lambda x: tf.reverse(x, [0, -1]), f(3, 4, 5)),
     "Tile": (lambda x: [tf.tile(x, [2, 1, 3]), tf.tile(x, [0, 1, 1]), tf.broadcast_to(x, [2, 3, 4, 5])], f(3, 1, 5)),
     "DepthToSpace": (lambda x: [nn.depth_to_space(x, 2), nn.space_to_depth(x, 2)], f(2, 4, 6, 12)),
+    "SpaceToBatchND": (lambda x: [y := tf.space_to_batch(x, [2, 3], [[1, 0], [2, 0]]), tf.batch_to_space(y, [3, 2], [[0, 2], [1, 0]])], f(2, 5, 7, 3)),
+    "dilated convolution": (lambda x: [nn.relu(nn.convolution(x, f(3, 3, 4), padding=p, dilations=4) + 1) for p in ("SAME", "VALID")], f(2, 21, 3)),
+    "gradients of moves": (lambda x, p: tf.gradients(tf.concat([tf.transpose(x, p)[::-2, 1], x[0]], 0) ** 2, x), f(3, 5), [1, 0]),
+    "ConcatOffset": (lambda a, b: raw.ConcatOffset(concat_dim=-1, shape=[a, b, a]), [2, 3], [2, 5]),
     "ConcatV2": (lambda x, y: [tf.concat([x, y, x[:, :0]], 1), raw.Concat(concat_dim=0, values=[x, x]), tf.stack([x, x], -1)], f(3, 4), f(3, 9)),
     "Pad": (lambda x: [tf.pad(x, [[1, 0], [2, 3], [0, 0]]), tf.pad(x, [[0, 1], [1, 1], [2, 0]], constant_values=7)], f(3, 4, 5)),
     "Pad empty": (lambda x: tf.pad(x, [[1, 2], [1, 1]], constant_values=3), f(0, 2)),
@@ -52,6 +57,7 @@ VALUES = {
     "Gather": (lambda x, i: [raw.Gather(params=x, indices=i), tf.gather(x, i, axis=-1), tf.gather(x, i, axis=2, batch_dims=1)], f(4, 5, 6), ints(0, 4, 4, 3)),
     "GatherNd": (lambda x, i: [tf.gather_nd(x, i), tf.gather_nd(x, i[:, :1])], f(4, 5, 6), ints(0, 4, 7, 2)),
     "DynamicStitch": (lambda x, y: tf.dynamic_stitch([[0, 2, 3], [3, 1]], [x, y]), f(3, 2), f(2, 2)),
+    "UnsortedSegmentSum": (lambda x, i: math.unsorted_segment_sum(x, i, 5), f(3, 4, 2), ints(-1, 4, 3, 4)),
     "Where": (lambda b, x: [tf.where(b), tf.where(x), tf.boolean_mask(x, b)], BOOLS, ints(0, 2, 3, 5)),
     "Unique": (lambda x, s: [tf.unique(x), tf.unique(s, tf.int64)], ints(0, 6, 20), strings(["b", "a", "b"])),
     "ArgMax": (lambda x: [tf.argmax(x, 1), tf.argmin(x, -1, tf.int32)], ints(0, 3, 4, 5, 6)),
@@ -98,6 +104,11 @@ VALUES = {
     "MatrixInverse small": (lambda a: [tf.linalg.inv(a), tf.linalg.inv(a[:1], adjoint=True)], d(19, 5, 5) + 3 * np.eye(5)[::-1]),
     "MatrixInverse large": (tf.linalg.inv, d(2, 83, 83) + 20 * np.eye(83)[::-1]),
     "MatrixInverse float": (tf.linalg.inv, f(37, 37) + np.eye(37, dtype=np.float32)[::-1] * 20),
+    "Cholesky": (lambda a: [tf.linalg.cholesky(a[:n, :n]) for n in (1, 9, 17, 300)], POSITIVE),
+    "Cholesky batch": (lambda a: tf.linalg.band_part(tf.linalg.cholesky([a, -a, 2 * a]), -1, 0), POSITIVE[:20, :20].astype(np.float32)),
+    "MatrixSolve": (lambda a, b: [tf.linalg.solve(a[:, :n, -n:], b[:, :n], t) for n in (3, 70) for t in (False, True)], d(2, 70, 70) + 20 * np.eye(70)[::-1], d(2, 70, 11)),
+    "MatrixTriangularSolve": (lambda a, b: [tf.linalg.triangular_solve(a, b, low, t) for low in (False, True) for t in (False, True)], f(45, 45) + np.eye(45, dtype=np.float32) * 20, f(2, 45, 19)),
+    "MatrixBandPart": (lambda x: [tf.linalg.band_part(x, *band) for band in ((-1, 0), (0, -1), (1, 2))], f(2, 4, 6)),
     # Networks
     "Conv2D": (lambda x, w: [nn.conv2d(x, w, s, p) for s in (1, [2, 3]) for p in ("SAME", "VALID", [[0, 0], [1, 2], [3, 0], [0, 0]])], f(2, 9, 11, 5), f(3, 2, 5, 21)),
     "Conv2D dilated": (lambda x, w: raw.Conv2D(input=x, filter=w, strides=[1] * 4, padding="SAME", dilations=[1, 2, 3, 1]), d(1, 9, 11, 3), d(3, 3, 3, 4)),
@@ -156,6 +167,7 @@ ERRORS = {
     "Conv2D": (lambda x, w: nn.conv2d(x, w, 1, "SAME"), f(1, 4, 4, 3), f(1, 1, 2, 2)),
     "BiasAdd": (nn.bias_add, f(2, 3), f(1)),
     "MatrixInverse": (tf.linalg.inv, np.ones((3, 3))),
+    "MatrixSolve": (tf.linalg.solve, np.ones((3, 3)), d(3, 1)),
     "MatrixInverse large": (tf.linalg.inv, np.ones((40, 40))),
     "SparseSoftmaxCrossEntropyWithLogits": (lambda x, i: raw.SparseSoftmaxCrossEntropyWithLogits(features=x, labels=i)[0], f(1, 3), [3]),
     "CheckNumerics": (lambda x: tf.debugging.check_numerics(x, "bad"), SPECIAL),

@@ -15,12 +15,15 @@ raw = tf.raw_ops
 
 @contextlib.contextmanager
 def control_flow_version(version):
-    if version == 1:
-        v1.disable_control_flow_v2()
+    def use(v2):
+        v1.enable_control_flow_v2() if v2 else v1.disable_control_flow_v2()
+
+    before = v1.control_flow_v2_enabled()
+    use(version == 2)
     try:
         yield
     finally:
-        v1.enable_control_flow_v2()
+        use(before)
 
 
 def count(limit, body, *state, **options):
@@ -96,10 +99,15 @@ def list_is_a_value(x, n):
     first = raw.TensorListFromTensor(tensor=x, element_shape=tf.constant([], tf.int32))
     second = raw.TensorListSetItem(input_handle=first, index=n, item=9.0)
     empty = raw.TensorListReserve(element_shape=[2], num_elements=n, element_dtype=tf.float32)
-    return [
+    return raw.TensorListLength(input_handle=second), [
         raw.TensorListStack(input_handle=h, element_shape=-1, element_dtype=tf.float32)
-        for h in (second, first, empty)
+        for h in (second, first, empty, raw.ZerosLike(x=first))
     ]
+
+
+def loop_gradient(x, n):
+    with control_flow_version(2):
+        return tf.gradients(recurrent(x, n)[1] ** 2, x)
 
 
 def calls(x, n):
@@ -130,6 +138,7 @@ CONTROL_FLOW = {
     ),
     "swap": (lambda x, n: count(n, lambda _, a, b, c: (b, a + b, c), x, -x, x), f(4), N),
     "recurrent": (recurrent, f(5, 2, 3), np.int32(5)),
+    "loop gradient": (loop_gradient, f(5, 2, 3), np.int32(5)),
     "growing": (growing, f(4), N),
     "nested loops": (nested_loops, f(4), np.int32(5)),
     "array concat": (array_concat, f(4), N),

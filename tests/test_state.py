@@ -67,7 +67,8 @@ def test_resource_variables(compare):
     sub = raw.AssignSubVariableOp(resource=handle, value=x)
     compare(
         ready, read, (assign, {x: f(3, 2)}), ready, rows, ([read, after], {x: f(3, 2, seed=1)}),
-        (sub, {x: f(3, 2)}), read, (assign, {x: f(5)}), read, raw.DisableCopyOnRead(resource=handle),
+        (sub, {x: f(3, 2)}), read, (assign, {x: f(5)}), read, raw.VariableShape(input=handle),
+        raw.DisableCopyOnRead(resource=handle),
         raw.DestroyResourceOp(resource=handle), ready, raw.NoOp(),
     )  # fmt: skip
 

@@ -14,7 +14,8 @@ constexpr int64_t kMaxCalls = 20'000'000;
 constexpr int64_t kSmallConstantBytes = 128;
 // A result is folded if it is small, or not much larger than what it is made from. A large tensor
 // of zeros is cheaper to write when it is needed than to keep.
-constexpr int64_t kAlwaysFoldBytes = 16 << 10;
+constexpr int64_t kAlwaysFoldBytes = 1 << 20;
+constexpr int64_t kAlwaysFoldViewBytes = 16 << 10;
 constexpr int64_t kMostFoldGrowth = 8;
 
 // For a call that the compiler wrote: an output has the type of an input with the same attribute.
@@ -134,8 +135,8 @@ Lowered BlockBuilder::Fold(const Call& call) {
   if (!std::ranges::all_of(call.inputs,
                            [](const Value* input) { return static_cast<bool>(input->constant); }))
     return {};
-  if (KnownBytes(call.outputs) >
-      std::max(kAlwaysFoldBytes, kMostFoldGrowth * KnownBytes(call.inputs)))
+  if (KnownBytes(call.outputs) > std::max(call.op->view ? kAlwaysFoldViewBytes : kAlwaysFoldBytes,
+                                          kMostFoldGrowth * KnownBytes(call.inputs)))
     return {};
   std::vector<Tensor> results(call.outputs.size());
   std::vector<Tensor*> tensors;
@@ -155,9 +156,15 @@ Lowered BlockBuilder::Fold(const Call& call) {
 }
 
 void BlockBuilder::NoteResources(Call& call) {
+  const auto unknown_handle = [](const Value* input) {
+    return input->dtype == DType::kResource && !input->constant && !input->From("_NewArray");
+  };
+  if (call.Is("_Loop") ||
+      (!call.op->Has(kReadOnly) && std::ranges::any_of(call.inputs, unknown_handle)))
+    histories_[1].clear();
   for (const Value* input : call.inputs) {
     if (input->dtype != DType::kResource) continue;
-    histories_[input].push_back(&call);
+    histories_[static_cast<bool>(input->constant)][input].push_back(&call);
     if (!input->constant || call.op->Has(kReadOnly)) continue;
     for (const Handle& handle : input->constant.flat<Handle>()) {
       auto* variable = dynamic_cast<Variable*>(handle.get());
@@ -195,8 +202,9 @@ Value* BlockBuilder::Constant(const TensorProto& proto) {
 }
 
 std::span<Call* const> BlockBuilder::History(const Value* handle) const {
-  const auto found = histories_.find(handle);
-  return found == histories_.end() ? std::span<Call* const>() : found->second;
+  const auto& histories = histories_[static_cast<bool>(handle->constant)];
+  const auto found = histories.find(handle);
+  return found == histories.end() ? std::span<Call* const>() : found->second;
 }
 
 Value* BlockBuilder::Parameter(DType dtype, const Shape& shape) {

@@ -64,7 +64,8 @@ class BlockBuilder : public Builder {
   std::unordered_set<const Call*, CallHash, SameCall> pure_calls_;
   std::unordered_multimap<size_t, Value*> constants_;
   std::unordered_map<const Value*, Value*> imported_;
-  std::unordered_map<const Value*, std::vector<Call*>> histories_;
+  // Indexed by whether the handle is a constant.
+  std::unordered_map<const Value*, std::vector<Call*>> histories_[2];
   Values captures_;
 };
 

@@ -13,6 +13,14 @@ namespace runnel {
 // A cache line, and the widest vector.
 inline constexpr int64_t kAlignment = 64;
 
+// A row stride for `elements`: an odd number of cache lines, so that a column spreads over the
+// cache's sets.
+template <class T>
+constexpr int64_t OddLineStride(int64_t elements) {
+  constexpr int64_t kLine = kAlignment / sizeof(T);
+  return ((elements + kLine - 1) / kLine | 1) * kLine;
+}
+
 // A counted reference to memory.
 class Buffer {
  public:

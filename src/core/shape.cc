@@ -99,6 +99,11 @@ int64_t MultiplyDims(int64_t a, int64_t b) {
   return product;
 }
 
+int64_t DivideDim(int64_t dim, int64_t divisor) {
+  Require(dim < 0 || dim % divisor == 0, "the dimension {} is not a multiple of {}", dim, divisor);
+  return dim < 0 ? dim : dim / divisor;
+}
+
 Shape Unify(const Shape& a, const Shape& b) {
   Require(a.CompatibleWith(b), "the shapes {} and {} must be equal", a, b);
   if (!a.has_rank()) return b;

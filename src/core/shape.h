@@ -98,6 +98,8 @@ std::string ListToString(IntSpan values);
 // Arithmetic on dimensions: unknown if an operand is; throws on overflow.
 int64_t AddDims(int64_t a, int64_t b);
 int64_t MultiplyDims(int64_t a, int64_t b);
+// Also throws if there is a remainder. `divisor` is positive.
+int64_t DivideDim(int64_t dim, int64_t divisor);
 
 // What holds of a tensor that has both shapes. Throws if none can.
 Shape Unify(const Shape& a, const Shape& b);

@@ -29,7 +29,8 @@ class Builder {
   };
   virtual Knowledge Assume(Variable& variable) = 0;
 
-  // The calls so far that took this resource handle, in order.
+  // The calls so far that took this resource handle, in order. For a constant handle, only those
+  // since the last call that might have written to it by another way.
   virtual std::span<Call* const> History(const Value* handle) const = 0;
 
   // For an op of one output.

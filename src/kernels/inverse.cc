@@ -78,14 +78,8 @@ bool EliminateStrip(T* strip, int64_t stride, int64_t n, int64_t first, int64_t 
   for (int64_t c = 0; c < count; ++c) {
     const int64_t k = first + c;
     T* column = strip + c * stride;
-    Vec<T> largest = Splat<T>(0);
-    for (int64_t i = k; i < n; i += kLanes<T>)
-      largest = hn::Max(hn::Abs(LoadFirst(column + i, n - i)), largest);
-    const T best = hn::GetLane(hn::MaxOfLanes(Tag<T>(), largest));
-    int64_t pivot = k;
-    while (pivot < n && std::abs(column[pivot]) != best) ++pivot;
-    if (pivot == n || !(best > 0)) return false;
-    pivots[k] = pivot;
+    const int64_t pivot = pivots[k] = k + FindPivot(column + k, n - k);
+    if (pivot == n) return false;
     for (int64_t j = 0; j < count; ++j) std::swap(strip[j * stride + k], strip[j * stride + pivot]);
     const T scale = 1 / column[k];
     for (T* other = strip; other < strip + count * stride; other += stride) {
@@ -143,10 +137,9 @@ void InvertAcrossBatch(const T* input, T* out, int64_t batch, int64_t n) {
 template <class T>
 class BlockedInverse {
  public:
-  // An odd number of cache lines between rows keeps a column from falling into one cache set.
   explicit BlockedInverse(int64_t n)
       : n_(n),
-        stride_((CeilDiv(n, kLine) | 1) * kLine),
+        stride_(OddLineStride<T>(n)),
         matrix_(kDTypeOf<T>, n * stride_),
         a_(static_cast<T*>(matrix_.data())),
         pivots_(n) {}
@@ -169,8 +162,6 @@ class BlockedInverse {
   }
 
  private:
-  static constexpr int64_t kLine = kAlignment / sizeof(T);
-
   void Eliminate(int64_t left, int64_t right) {
     const int64_t width = right - left;
     if (width > kStripColumns) {

@@ -91,8 +91,8 @@ bool PanelLayout<T>::CanReadInPlace() const {
 }
 
 template <class T>
-void PanelLayout<T>::Pack(const T* from, int64_t row_stride, int64_t column_stride,
-                          T* packed) const {
+void PanelLayout<T>::Pack(const T* from, int64_t row_stride, int64_t column_stride, T* packed,
+                          bool negate) const {
   constexpr int64_t kRows = 128;
   const PlaneCopy copy = BitwisePlaneCopy(sizeof(T));
   const int64_t blocks = CeilDiv(depth, kRows);
@@ -107,6 +107,7 @@ void PanelLayout<T>::Pack(const T* from, int64_t row_stride, int64_t column_stri
                   if (filled < width) std::fill_n(to, rows * width, T{0});
                   copy({rows, filled, row_stride, column_stride, width, 1},
                        from + top * row_stride + left * column_stride, to);
+                  if (negate) std::transform(to, to + rows * width, to, std::negate());
                 }
               });
 }

@@ -46,7 +46,8 @@ struct PanelLayout {
   int64_t size() const { return count * depth * width; }
   Panels<T> Of(const T* packed) const { return {packed, width, width, depth * width}; }
   // Packs the matrix whose element (k, j) is from[k * row_stride + j * column_stride].
-  void Pack(const T* from, int64_t row_stride, int64_t column_stride, T* packed) const;
+  void Pack(const T* from, int64_t row_stride, int64_t column_stride, T* packed,
+            bool negate = false) const;
   // A row-major matrix can be read where it is, if its rows are whole vectors.
   bool CanReadInPlace() const;
   Panels<T> InPlace(const T* matrix, int64_t row_stride) const {

@@ -108,6 +108,22 @@ HWY_INLINE V MinOrNaN(V a, V b) {
   return hn::IfThenElse(hn::IsNaN(a), a, hn::Min(a, b));
 }
 
+// The position of the first element of largest magnitude; `count` if all are zero or NaN.
+template <class T>
+HWY_INLINE int64_t FindPivot(const T* from, int64_t count) {
+  const Tag<T> d;
+  Vec<T> largest = Splat<T>(0);
+  for (int64_t i = 0; i < count; i += kLanes<T>)
+    largest = hn::Max(hn::Abs(LoadFirst(from + i, count - i)), largest);
+  largest = hn::MaxOfLanes(d, largest);
+  for (int64_t i = 0; i < count && hn::GetLane(largest) > 0; i += kLanes<T>) {
+    const intptr_t lane =
+        hn::FindFirstTrue(d, hn::Eq(hn::Abs(LoadFirst(from + i, count - i)), largest));
+    if (lane >= 0) return i + lane;
+  }
+  return count;
+}
+
 // An Epilogue's register part, for the one vector of columns that starts at `column`.
 template <class T>
 class Finisher {

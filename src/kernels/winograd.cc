@@ -17,13 +17,6 @@ int64_t CountTiles(const Window& w, int tile) {
   return w.batch * CeilDiv(w.y.output, tile) * CeilDiv(w.x.output, tile);
 }
 
-// An odd number of cache lines, so that the planes of one tile fall into different cache sets.
-template <class T>
-int64_t PlaneStride(int64_t elements) {
-  constexpr int64_t kLine = kAlignment / sizeof(T);
-  return (CeilDiv(elements, kLine) | 1) * kLine;
-}
-
 }  // namespace
 
 template <class T>
@@ -78,8 +71,8 @@ void WinogradConvolution<T>::RunBlock(const T* input, const T* packed, T* out,
   const int64_t tiles = block.bottom - block.top;
   const int64_t width = panels_.width;
   const int64_t channels = RoundUp(window_.channels, VectorLanes<T>());
-  Planes<T> in = {nullptr, channels, PlaneStride<T>(tiles * channels)};
-  Planes<T> sums = {nullptr, width, PlaneStride<T>(tiles * width)};
+  Planes<T> in = {nullptr, channels, OddLineStride<T>(tiles * channels)};
+  Planes<T> sums = {nullptr, width, OddLineStride<T>(tiles * width)};
   in.data = Scratch::OfThread().Get<T>(planes() * (in.plane_stride + sums.plane_stride));
   sums.data = in.data + planes() * in.plane_stride;
   transforms.input(window_, input, block.top, block.bottom, in);

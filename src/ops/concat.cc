@@ -48,7 +48,27 @@ Lowered LowerPack(Builder& b, const Call& c) {
   return b("ConcatV2", std::move(parts));
 }
 
+void RunConcatOffset(Context& x) {
+  Ints offsets(x.in(1).count());
+  const int axis = NormalizeAxis(x.in(0).ToInt(), static_cast<int>(offsets.size()));
+  for (int i = 1; i < x.call().arity(); ++i) {
+    x.out(i - 1) = Tensor::OfInts(offsets, x.call().dtype(i));
+    offsets[axis] += x.in(i).ToInts()[axis];
+  }
+}
+
 constexpr Op kOps[] = {
+    {.signature = "ConcatOffset(concat_dim: int32, shape: N*shape_type) -> (offset: N*shape_type) "
+                  "{shape_type: type = int32}",
+     .summary = "Where tensors of these shapes start within their concatenation.",
+     .shape =
+         [](Call& c) {
+           Require(c.arity() > 1, "there are no shapes");
+           for (int i = 1; i < c.arity(); ++i)
+             c.out(i - 1) = Unify(c.ShapeOfRank(1, 1), c.shape(i));
+         },
+     .run = RunConcatOffset,
+     .traits = kAllocates},
     {.signature = "ConcatV2(values: N*T, axis: Tidx) -> (output: T) {Tidx: type = int32}",
      .summary = "Joins tensors along an axis that they have.",
      .shape = ConcatShape,

@@ -137,7 +137,35 @@ void RunDynamicStitch(Context& x) {
   }
 }
 
+void SegmentSumShape(Call& c) {
+  const int rank = c.shape(1).rank();
+  Unify(c.ShapeOfLeastRank(0, rank).Slice(0, rank), c.shape(1));
+  c.out() = Unify(c.ValueAsShape(2), Shape::OfRank(1)).Append(c.shape(0).Slice(rank).dims());
+}
+
+void RunSegmentSum(Context& x) {
+  const int64_t segments = x.out().dim(0);
+  const int64_t width = x.out().count() / segments;
+  Dispatch(Reals{}, x.in(0).dtype(), [&]<class T> {
+    std::ranges::fill(x.out().flat<T>(), T{0});
+    const T* row = x.in<T>(0);
+    for (const int64_t segment : x.in(1).ToInts()) {
+      Require(segment < segments, "the segment {} is outside [0, {})", segment, segments);
+      if (segment >= 0)
+        std::transform(row, row + width, x.out<T>() + segment * width, x.out<T>() + segment * width,
+                       std::plus<T>());
+      row += width;
+    }
+  });
+}
+
 constexpr Op kOps[] = {
+    {.signature = "UnsortedSegmentSum(data: T, segment_ids: Tindices, num_segments: Tnumsegments) "
+                  "-> (output: T) {"
+                  "Tnumsegments: type = int32}",
+     .summary = "Adds each slice to the row that its id names; a negative id drops it.",
+     .shape = SegmentSumShape,
+     .run = RunSegmentSum},
     {.signature = "GatherV2(params: Tparams, indices: Tindices, axis: Taxis) -> (output: Tparams) "
                   "{batch_dims: int = 0}",
      .summary = "The slices at the given indices of an axis.",

@@ -74,7 +74,7 @@ constexpr Op kOps[] = {
     {.signature = "ZerosLike(x: T) -> (y: T)",
      .summary = "Zeros in the shape of a tensor.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
-       if (IsHandle(c.dtype(0))) FailUnsupported(c.dtype(0));
+       if (IsHandle(c.dtype(0))) return b("_ZerosLikeList", c.inputs);
        return FilledLike(b, c.inputs[0], 0);
      }},
     {.signature = "OnesLike(x: T) -> (y: T)",

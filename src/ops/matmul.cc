@@ -6,6 +6,9 @@
 namespace runnel {
 namespace {
 
+// Up to this many rows, reading a right operand where it lies is faster than packing it.
+constexpr int64_t kFewRows = 64;
+
 struct Matrices {
   Matrices(const Shape& shape, bool transposed)
       : batch(shape.Slice(0, shape.rank() - 2)),
@@ -88,8 +91,6 @@ class MatMulKernel {
   }
 
  private:
-  static constexpr int64_t kFewRows = 64;
-
   void MultiplyOne(const Context& x, int64_t a_offset, int64_t b_offset, int64_t index,
                    const Epilogue<T>& epilogue, Scratch& scratch) const {
     const T* b = x.in<T>(1) + b_offset;
@@ -120,6 +121,17 @@ class MatMulKernel {
 
 Kernel PrepareMatMul(const Call& c) {
   return Dispatch(Floats{}, c.dtype(0), [&]<class T> { return Kernel(MatMulKernel<T>(c)); });
+}
+
+// A transpose is no dearer than packing, and is shared with any other product that needs it, as the
+// steps of a recurrent network's gradient do.
+Lowered ShareTranspose(Builder& b, const Call& c) {
+  if (!c.IsStatic() || !c.Bool("transpose_b") || c.constant(1) || c.payload.has_value() ||
+      c.out().rank() != 2)
+    return {};
+  if (c.out()[0] > kFewRows || c.out()[1] % (kAlignment / ElementSize(c.dtype(0))) != 0) return {};
+  return b("_MatMul", {c.inputs[0], b.Transpose(c.inputs[1], {1, 0})},
+           {{"transpose_a", c.Bool("transpose_a")}});
 }
 
 Lowered LowerBatchMatMul(Builder& b, const Call& c) {
@@ -158,6 +170,7 @@ constexpr Op kOps[] = {
                   "batched: bool = true}",
      .summary = "A matrix product with an epilogue.",
      .shape = MatMulShape,
+     .lower = ShareTranspose,
      .prepare = PrepareMatMul,
      .traits = kAnyRank | kTakesEpilogue},
 };

@@ -64,9 +64,15 @@ int64_t BlockSize(const Call& c) {
   return c.Int("block_size");
 }
 
-int64_t DivideDim(int64_t dim, int64_t divisor) {
-  Require(dim < 0 || dim % divisor == 0, "the dimension {} is not a multiple of {}", dim, divisor);
-  return dim < 0 ? dim : dim / divisor;
+void RunInvertPermutation(Context& x) {
+  const Ints order = x.in(0).ToInts();
+  Ints inverse(order.size(), -1);
+  for (int64_t i = 0; const int64_t place : order) {
+    if (place < 0 || place >= std::ssize(order) || inverse[place] >= 0)
+      Fail(Code::kInvalidArgument, "{} is not a permutation", ListToString(order));
+    inverse[place] = i++;
+  }
+  x.out() = Tensor::OfInts(inverse, x.call().out_dtype());
 }
 
 constexpr int64_t kSwapBlockAxes[] = {0, 1, 3, 2, 4, 5};
@@ -76,6 +82,11 @@ constexpr Op kOps[] = {
      .summary = "Reorders axes: axis i of the output is axis perm[i] of the input.",
      .shape = TransposeShape,
      .view = [](const Call& c) { return StridedView::Dense(c.shape(0)).Permuted(Axes(c, 1)); }},
+    {.signature = "InvertPermutation(x: T) -> (y: T) {T: type = int32}",
+     .summary = "The permutation that undoes this one.",
+     .shape = [](Call& c) { c.out() = c.ShapeOfRank(0, 1); },
+     .run = RunInvertPermutation,
+     .traits = kAllocates},
     {.signature = "ReverseV2(tensor: T, axis: Tidx) -> (output: T) {Tidx: type = int32}",
      .summary = "Reverses the given axes.",
      .shape =

@@ -21,6 +21,7 @@ struct Sequence : Object {
   DType dtype;
   Shape element_shape;
   std::vector<Tensor> items;
+  int64_t capacity = -1;  // How far pushing may take it; -1 for no limit.
 };
 
 // Row `index` of a value of known shape: what reads become when the compiler

@@ -2,6 +2,7 @@
 #include <bit>
 #include <numeric>
 
+#include "kernels/strided_copy.h"
 #include "ops/family.h"
 
 namespace runnel {
@@ -26,8 +27,7 @@ Range Resolve(int64_t dim, std::optional<int64_t> begin, std::optional<int64_t> 
 }
 
 // The output's shape; and, if the bounds are known, the range of each input axis.
-Shape AnalyzeStridedSlice(const Call& c, std::vector<Range>& ranges) {
-  const Shape& in = c.shape(0);
+Shape AnalyzeStridedSlice(const Call& c, const Shape& in, std::vector<Range>& ranges) {
   const int64_t count = Unify(Unify(c.ShapeOfRank(1, 1), c.shape(2)), c.shape(3))[0];
   const auto begin = c.ValueAsInts(1);
   const auto end = c.ValueAsInts(2);
@@ -84,13 +84,32 @@ Shape AnalyzeStridedSlice(const Call& c, std::vector<Range>& ranges) {
   return out;
 }
 
-StridedView StridedSliceView(const Call& c) {
+Shape SlicedShape(const Call& c, const Shape& in) {
   std::vector<Range> ranges;
-  AnalyzeStridedSlice(c, ranges);
-  StridedView view = StridedView::Dense(c.shape(0));
+  return AnalyzeStridedSlice(c, in, ranges);
+}
+
+StridedView StridedSliceView(const Call& c, const Shape& in) {
+  std::vector<Range> ranges;
+  AnalyzeStridedSlice(c, in, ranges);
+  StridedView view = StridedView::Dense(in);
   for (int axis = 0; axis < view.rank(); ++axis)
     view.Narrow(axis, ranges[axis].start, ranges[axis].length, ranges[axis].step);
   return view;
+}
+
+void SliceGradientShape(Call& c) {
+  c.out() = c.ValueAsShape(0);
+  if (c.out().has_rank()) Unify(SlicedShape(c, c.out()), c.shape(4));
+}
+
+Kernel PrepareSliceGradient(const Call& c) {
+  if (!IsPlain(c.out_dtype())) FailUnsupported(c.out_dtype());
+  const StridedView slice = StridedSliceView(c, c.out());
+  return [copy = StridedCopy(c.out_dtype(), StridedView::Dense(slice.dims), slice)](Context& x) {
+    std::fill_n(x.out<char>(), x.out().bytes(), 0);
+    copy.Run(x.in<void>(4), x.out<void>());
+  };
 }
 
 void SliceShape(Call& c) {
@@ -179,12 +198,16 @@ constexpr Op kOps[] = {
          "begin_mask: int = 0, end_mask: int = 0, ellipsis_mask: int = 0, new_axis_mask: int = 0, "
          "shrink_axis_mask: int = 0}",
      .summary = "Python's slicing, with each kind of index marked in a bit mask.",
-     .shape =
-         [](Call& c) {
-           std::vector<Range> ranges;
-           c.out() = AnalyzeStridedSlice(c, ranges);
-         },
-     .view = StridedSliceView},
+     .shape = [](Call& c) { c.out() = SlicedShape(c, c.shape(0)); },
+     .view = [](const Call& c) { return StridedSliceView(c, c.shape(0)); }},
+    {.signature =
+         "StridedSliceGrad(shape: Index, begin: Index, end: Index, strides: Index, dy: T) -> "
+         "(output: T) {"
+         "begin_mask: int = 0, end_mask: int = 0, ellipsis_mask: int = 0, new_axis_mask: int = 0, "
+         "shrink_axis_mask: int = 0}",
+     .summary = "The gradient of StridedSlice: zeros, with `dy` in the place of the slice.",
+     .shape = SliceGradientShape,
+     .prepare = PrepareSliceGradient},
     {.signature = "Slice(input: T, begin: Index, size: Index) -> (output: T)",
      .summary = "A box within a tensor; a size of -1 reaches to the end.",
      .shape = SliceShape,

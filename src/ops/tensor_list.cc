@@ -34,16 +34,33 @@ void RunFromTensor(Context& x) {
     list.Set(i, stacked.View(shape, i * shape.count()), false);
 }
 
-// The list is copied only if someone else can still see it, so a loop that fills one takes linear
-// time.
-void RunSetItem(Context& x) {
-  Tensor handle = x.Take(0);
+// Makes the first input the first output, to be changed. It is copied only if someone else can
+// still see it, so a loop that fills a list takes linear time.
+Sequence& TakeList(const Context& x) {
+  Tensor& handle = x.out() = x.Take(0);
   if (!handle.buffer().unique() || handle.scalar<Handle>().use_count() > 1) {
     handle = Tensor::OfObject(DType::kVariant, std::make_shared<Sequence>(ListOf(handle)));
   }
-  handle.object<Sequence>("tensor list")
-      .Set(x.in(1).ToInt(), x.in(2), x.call().Bool("resize_if_index_out_of_bounds"));
-  x.out() = std::move(handle);
+  return handle.object<Sequence>("tensor list");
+}
+
+void RunPush(Context& x) {
+  Sequence& list = TakeList(x);
+  Require(list.size() != list.capacity, "the list is full, with {} elements", list.size());
+  list.Set(list.size(), x.in(1), true);
+}
+
+void RunPop(Context& x) {
+  Sequence& list = TakeList(x);
+  Require(list.size() > 0, "the list is empty");
+  x.out(1) = list.Get(x.call().out_dtype(1), list.size() - 1, ElementShape(x.in(1)));
+  list.items.pop_back();
+}
+
+void RunZerosLike(Context& x) {
+  for (Tensor& item : TakeList(x).items) {
+    if (item) item = Tensor::Zeros(item.dtype(), item.shape());
+  }
 }
 
 void RunStack(Context& x) {
@@ -68,30 +85,38 @@ struct KnownList {
     if (const Call* from = list->From("TensorListFromTensor");
         from && from->shape(0).known() && from->shape(0).rank() > 0) {
       known.stacked = from->inputs[0];
+      known.element_shape = from->inputs[1];
       known.size = from->shape(0)[0];
     } else if (const Call* reserve = list->From("TensorListReserve");
                reserve && reserve->constant(1)) {
       known.size = reserve->constant(1)->ToInt();
+      known.element_shape = reserve->inputs[0];
     }
     const bool in_range = known.written.empty() || (known.written.begin()->first >= 0 &&
                                                     known.written.rbegin()->first < known.size);
     return known.size >= 0 && in_range ? std::optional(known) : std::nullopt;
   }
 
-  // Null if the element was never written.
-  Value* Item(Builder& b, int64_t index) const {
+  // An element that was never written is zeros of `shape`; null if that is not known.
+  Value* Item(Builder& b, int64_t index, DType dtype, const Shape& shape) const {
+    if (index < 0 || index >= size) return nullptr;
     if (const auto found = written.find(index); found != written.end()) return found->second;
-    return stacked && index >= 0 && index < size ? Row(b, stacked, index) : nullptr;
+    if (stacked) return Row(b, stacked, index);
+    return shape.known()
+               ? b("Fill", {b.Vector(shape.ToInts()), b.Constant(Tensor::Scalar(dtype, 0))})
+               : nullptr;
   }
 
   int64_t size = -1;
   std::map<int64_t, Value*> written;
   Value* stacked = nullptr;
+  Value* element_shape = nullptr;
 };
 
 Lowered ForwardItem(Builder& b, const Call& c) {
   const std::optional<KnownList> list = c.constant(1) ? KnownList::Of(c.inputs[0]) : std::nullopt;
-  Value* item = list ? list->Item(b, c.constant(1)->ToInt()) : nullptr;
+  Value* item = list ? list->Item(b, c.constant(1)->ToInt(), c.out_dtype(), KnownElementShape(c, 2))
+                     : nullptr;
   return item ? item : Lowered();
 }
 
@@ -105,6 +130,36 @@ Lowered ForwardStack(Builder& b, const Call& c) {
   Values items;
   for (const auto& [index, item] : list->written) items.push_back(item);
   return b("Pack", std::move(items));
+}
+
+Lowered ForwardPop(Builder& /*b*/, const Call& c) {
+  const Call* push = c.inputs[0]->From("TensorListPushBack");
+  return push ? push->inputs : Lowered();
+}
+
+Lowered ForwardZeros(Builder& b, const Call& c) {
+  const std::optional<KnownList> list = KnownList::Of(c.inputs[0]);
+  if (!list || std::ssize(list->written) != (list->stacked ? 0 : list->size) || list->size == 0)
+    return {};
+  Values items;
+  for (const auto& [index, item] : list->written) {
+    if (!item->shape.known() || item->shape != list->written.begin()->second->shape) return {};
+    items.push_back(item);
+  }
+  return b(
+      "TensorListFromTensor",
+      {b("ZerosLike", {list->stacked ? list->stacked : b("Pack", items)}), list->element_shape});
+}
+
+Lowered ForwardElementShape(Builder& b, const Call& c) {
+  const std::optional<KnownList> list = KnownList::Of(c.inputs[0]);
+  return list ? b.Cast(list->element_shape, c.out_dtype()) : Lowered();
+}
+
+void RunElementShape(Context& x) {
+  const Shape& shape = ListOf(x.in(0)).element_shape;
+  const DType dtype = x.call().out_dtype();
+  x.out() = shape.has_rank() ? Tensor::OfInts(shape.dims(), dtype) : Tensor::Scalar(dtype, -1);
 }
 
 constexpr uint32_t kListTraits = kAllocates | kAnyRank | kAnyShape;
@@ -139,8 +194,40 @@ constexpr Op kOps[] = {
                   "resize_if_index_out_of_bounds: bool = false}",
      .summary = "The list with one element replaced.",
      .shape = ScalarShapes,
-     .run = RunSetItem,
+     .run =
+         [](Context& x) {
+           TakeList(x).Set(x.in(1).ToInt(), x.in(2),
+                           x.call().Bool("resize_if_index_out_of_bounds"));
+         },
      .traits = kListTraits | kKeepsInputs},
+    {.signature = "EmptyTensorList(element_shape: shape_type, max_num_elements: int32) -> (handle: "
+                  "variant) {element_dtype: type}",
+     .summary = "A list with no elements, which may grow to `max_num_elements` unless that is -1.",
+     .shape = ScalarShapes,
+     .run =
+         [](Context& x) {
+           NewList(x, x.call().Type("element_dtype"), x.in(0), 0).capacity = x.in(1).ToInt();
+         },
+     .traits = kListTraits},
+    {.signature = "TensorListPushBack(input_handle: variant, tensor: element_dtype) -> "
+                  "(output_handle: variant)",
+     .summary = "The list with one more element at its end.",
+     .shape = ScalarShapes,
+     .run = RunPush,
+     .traits = kListTraits | kKeepsInputs},
+    {.signature = "TensorListPopBack(input_handle: variant, element_shape: int32) -> "
+                  "(output_handle: variant, tensor: element_dtype)",
+     .summary = "The list without its last element, and that element.",
+     .shape = [](Call& c) { c.out(0) = Shape(); },
+     .lower = ForwardPop,
+     .run = RunPop,
+     .traits = kListTraits},
+    {.signature = "_ZerosLikeList(input_handle: variant) -> (output_handle: variant)",
+     .summary = "The list with zeros for each element.",
+     .shape = ScalarShapes,
+     .lower = ForwardZeros,
+     .run = RunZerosLike,
+     .traits = kListTraits},
     {.signature = "TensorListStack(input_handle: variant, element_shape: int32) -> (tensor: "
                   "element_dtype) {num_elements: int = -1}",
      .summary = "The elements of a list, as the rows of one tensor.",
@@ -151,6 +238,11 @@ constexpr Op kOps[] = {
          },
      .lower = ForwardStack,
      .run = RunStack,
+     .traits = kListTraits},
+    {.signature = "TensorListElementShape(input_handle: variant) -> (element_shape: shape_type)",
+     .summary = "What a list was told of its elements' shape; -1 if not even their rank.",
+     .lower = ForwardElementShape,
+     .run = RunElementShape,
      .traits = kListTraits},
     {.signature = "TensorListLength(input_handle: variant) -> (length: int32)",
      .summary = "The number of elements in a list.",

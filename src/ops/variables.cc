@@ -17,7 +17,23 @@ Lowered LowerRead(Builder& b, const Call& c) {
   Builder::Knowledge known;
   if (const Tensor* handle = c.constant(0)) known = b.Assume(VariableOf(*handle));
   if (known.value && known.value.dtype() == c.out_dtype()) return b.Constant(known.value);
+  const std::span<Call* const> history = b.History(c.inputs[0]);
+  const Call* last = history.empty() || !c.constant(0) ? nullptr : history.back();
+  if (last && last->Is("_Read") && last->out_dtype() == c.out_dtype() &&
+      (!last->guard || last->guard == c.guard))
+    return last->outputs;
   return b.Emit("_Read", c.inputs, {{"dtype", c.out_dtype()}}, known.shape);
+}
+
+Lowered LowerShape(Builder& b, const Call& c) {
+  const Shape shape = c.constant(0) ? b.Assume(VariableOf(*c.constant(0))).shape : Shape::Unknown();
+  return shape.known() ? b.Constant(Tensor::OfInts(shape.dims(), c.out_dtype())) : Lowered();
+}
+
+void RunShape(Context& x) {
+  Variable& variable = VariableOf(x.in(0));
+  x.out() = Tensor::OfInts(variable.Read(variable.Peek().value.dtype()).shape().dims(),
+                           x.call().out_dtype());
 }
 
 void RunAssign(Context& x) {
@@ -109,6 +125,12 @@ constexpr Op kOps[] = {
      .summary = "The slices of a variable at the given indices.",
      .lower = LowerResourceGather,
      .traits = kStateful | kReadOnly},
+    {.signature = "VariableShape(input: resource) -> (output: out_type) {out_type: type = int32}",
+     .summary = "The dimensions of a variable.",
+     .shape = [](Call& c) { c.out() = Shape::OfRank(1); },
+     .lower = LowerShape,
+     .run = RunShape,
+     .traits = kStateful | kReadOnly | kAllocates},
     {.signature = "VarIsInitializedOp(resource: resource) -> (is_initialized: bool)",
      .summary = "Whether a variable has a value.",
      .shape = ScalarShapes,

@@ -1,0 +1,115 @@
+// Ops that trade an image's blocks for batch entries. Dilated convolutions are often written with
+// them.
+#include <numeric>
+
+#include "ops/family.h"
+
+namespace runnel {
+namespace {
+
+// Checks the inputs. Returns the block's sides and the margins, if they are known.
+std::optional<std::pair<Ints, Ints>> BlockAndMargins(Call& c) {
+  const int64_t rank = c.ShapeOfRank(1, 1)[0];
+  Unify(c.shape(2), {rank, 2});
+  c.ShapeOfLeastRank(0, static_cast<int>(std::clamp<int64_t>(rank, 0, kMaxRank)) + 1);
+  c.out() = Shape::OfRank(c.shape(0).rank());
+  const auto block = c.ValueAsInts(1);
+  const auto margins = c.ValueAsInts(2);
+  if (!block || !margins) return std::nullopt;
+  if (Shape(*block).count() < 1 || !Shape(*margins).known()) {
+    Fail(Code::kInvalidArgument, "cannot use the block {} with the margins {}",
+         ListToString(*block), ListToString(*margins));
+  }
+  c.out() = c.shape(0);
+  return std::pair(*block, *margins);
+}
+
+void ToBatchShape(Call& c) {
+  const auto given = BlockAndMargins(c);
+  if (!given) return;
+  const auto& [block, pads] = *given;
+  c.out()[0] = MultiplyDims(c.out()[0], Shape(block).count());
+  for (int64_t i = 0; i < std::ssize(block); ++i) {
+    c.out()[i + 1] =
+        DivideDim(AddDims(c.out()[i + 1], AddDims(pads[2 * i], pads[2 * i + 1])), block[i]);
+  }
+}
+
+void ToSpaceShape(Call& c) {
+  const auto given = BlockAndMargins(c);
+  if (!given) return;
+  const auto& [block, crops] = *given;
+  c.out()[0] = DivideDim(c.out()[0], Shape(block).count());
+  for (int64_t i = 0; i < std::ssize(block); ++i) {
+    const int64_t whole = MultiplyDims(c.out()[i + 1], block[i]);
+    const int64_t cropped = AddDims(crops[2 * i], crops[2 * i + 1]);
+    Require(whole < 0 || cropped <= whole, "cannot crop {} from {}", cropped, whole);
+    c.out()[i + 1] = whole < 0 ? whole : whole - cropped;
+  }
+}
+
+// The two layouts of the same elements, with every spatial axis split by its side of the block.
+struct Layouts {
+  // `batched` is the shape on the batch side.
+  Layouts(const Shape& batched, const Ints& block)
+      : batch(block), space({batched[0] / Shape(block).count()}) {
+    const int64_t rank = std::ssize(block);
+    batch.Append(space[0]);
+    to_space = {rank};
+    uncropped = space;
+    for (int64_t i = 0; i < rank; ++i) {
+      batch.Append(batched[i + 1]);
+      space.Append(batched[i + 1]).Append(block[i]);
+      uncropped.Append(batched[i + 1] * block[i]);
+      to_space.insert(to_space.end(), {rank + 1 + i, i});
+    }
+    const Shape rest = batched.Slice(static_cast<int>(rank) + 1);
+    batch.Append(rest.count());
+    space.Append(rest.count());
+    uncropped.Append(rest.dims());
+    to_space.push_back(2 * rank + 1);
+  }
+
+  Shape batch, space, uncropped;
+  Ints to_space;
+};
+
+Lowered ExpandToBatch(Builder& b, const Call& c) {
+  const Layouts layouts(c.out(), c.value(1)->ToInts());
+  Ints pads = c.value(2)->ToInts();
+  pads.insert(pads.begin(), 2, 0);
+  pads.resize(2L * c.out().rank());
+  Value* x = b.Reshape(b("Pad", {c.inputs[0], b.Reshape(b.Vector(pads), {c.out().rank(), 2})}),
+                       layouts.space);
+  return b.Reshape(b("Transpose", {x, b("InvertPermutation", {b.Vector(layouts.to_space)})}),
+                   c.out());
+}
+
+Lowered ExpandToSpace(Builder& b, const Call& c) {
+  const Layouts layouts(c.shape(0), c.value(1)->ToInts());
+  const Ints crops = c.value(2)->ToInts();
+  Value* x = b.Reshape(b.Transpose(b.Reshape(c.inputs[0], layouts.batch), layouts.to_space),
+                       layouts.uncropped);
+  for (int axis = 1; axis <= std::ssize(crops) / 2; ++axis)
+    x = b.Narrow(x, axis, crops[2L * axis - 2], c.out()[axis]);
+  return x;
+}
+
+constexpr Op kOps[] = {
+    {.signature =
+         "SpaceToBatchND(input: T, block_shape: Tblock_shape, paddings: Tpaddings) -> (output: T) {"
+         "Tblock_shape: type = int32, Tpaddings: type = int32}",
+     .summary = "Pads images, and makes a batch entry of each position within a block.",
+     .shape = ToBatchShape,
+     .expand = ExpandToBatch},
+    {.signature =
+         "BatchToSpaceND(input: T, block_shape: Tblock_shape, crops: Tcrops) -> (output: T) {"
+         "Tblock_shape: type = int32, Tcrops: type = int32}",
+     .summary = "Interleaves batch entries into blocks, and crops: the inverse of SpaceToBatchND.",
+     .shape = ToSpaceShape,
+     .expand = ExpandToSpace},
+};
+const OpFamily kFamily(kOps);
+
+}  // namespace
+}  // namespace runnel

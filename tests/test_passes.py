@@ -1,0 +1,178 @@
+"""The optimised plan of a random graph gives the plain plan's answers, and each pass does its job."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from oracle import Model, assert_all_close, f, rng, v1
+
+from tools import abi
+
+nn = tf.nn
+
+
+class RandomGraph:
+    """Grows a graph from images, out of the pieces that the passes look for."""
+
+    def __init__(self, seed):
+        self.rng = rng(seed)
+        self.shape = [
+            self.pick(1, 1, 1, 2, 6),
+            self.pick(1, 7, 20, 45),
+            self.pick(5, 16, 33),
+            self.pick(1, 3, 16, 24),
+        ]
+
+    def pick(self, *choices):
+        return choices[self.rng.integers(len(choices))]
+
+    def weights(self, *shape):
+        return f(*shape, seed=self.rng.integers(99)) / np.float32(np.sqrt(np.prod(shape[:-1])))
+
+    def convolve(self, x, _):
+        size, stride, padding = self.pick(1, 1, 2, 3), self.pick(1, 1, 2), "SAME"
+        if self.pick(False, True):
+            x, padding = (
+                tf.pad(x, [[0, 0], [self.pick(0, 1), size - 1], [1, size - 1], [0, 0]]),
+                "VALID",
+            )
+        return nn.conv2d(
+            x, self.weights(size, size, x.shape[3], self.pick(2, 16, 40, 96)), stride, padding
+        )
+
+    def depthwise(self, x, _):
+        size, stride = self.pick(3, 5), self.pick(1, 2)
+        return nn.depthwise_conv2d(
+            x, self.weights(size, size, x.shape[3], 1), [1, stride, stride, 1], "SAME"
+        )
+
+    def pool(self, x, _):
+        padded = tf.pad(self.pick(nn.relu, tf.identity)(x), [[0, 0], [1, 1], [1, 1], [0, 0]])
+        return self.pick(nn.max_pool2d, nn.avg_pool2d)(padded, 3, self.pick(1, 2), "VALID")
+
+    def dense(self, x, _):
+        y = tf.reshape(x, [-1, x.shape[3]]) @ self.weights(x.shape[3], self.pick(1, 24, 80))
+        return tf.reshape(y, [*x.shape[:3], -1])
+
+    def affine(self, x, _):
+        shape = self.pick([], [x.shape[3]], [x.shape[3]], [x.shape[2], 1], [x.shape[1], 1, 1])
+        operands = [x, 1 + f(*shape, seed=self.rng.integers(99)) / 4][:: self.pick(1, 1, -1)]
+        return self.pick(tf.add, tf.subtract, tf.multiply, tf.maximum, tf.minimum)(*operands)
+
+    def activate(self, x, _):
+        return self.pick(
+            nn.relu,
+            nn.relu6,
+            tf.tanh,
+            nn.silu,
+            nn.gelu,
+            nn.softmax,
+            lambda y: tf.where(y > 0, y, y * 0.1),
+        )(x)
+
+    def join(self, x, earlier):
+        alike = [y for y in earlier if y.shape[:3] == x.shape[:3]]
+        other = self.pick(*alike)
+        return (
+            self.pick(tf.add, tf.add, tf.multiply)(x, other)
+            if other.shape == x.shape
+            else tf.concat([x, other], 3)
+        )
+
+    def center(self, x, _):
+        mean = tf.reduce_mean(x, self.pick(3, [1, 2], 0), keepdims=True)
+        return x - self.pick(mean, tf.broadcast_to(mean, x.shape) * 2) / 4
+
+    def move(self, x, _):
+        return self.pick(
+            lambda: x[:, ::-1],
+            lambda: x[..., : (x.shape[3] + 1) // 2],
+            lambda: tf.transpose(x, [0, 2, 1, 3]),
+        )()
+
+    def attend(self, x, _):
+        return nn.softmax(tf.matmul(x, x, transpose_b=True) / x.shape[3]) @ x
+
+    def recur(self, x, _):
+        weights, state, states = (
+            self.weights(x.shape[3] + 8, 8),
+            tf.zeros([x.shape[0] * x.shape[1], 8]),
+            [],
+        )
+        for step in tf.unstack(tf.reshape(x, [-1, *x.shape[2:]]), axis=1)[:: self.pick(1, -1)]:
+            states.append(state := tf.tanh(tf.concat([step, state], 1) @ weights))
+        return tf.reshape(tf.stack(states, 1), [*x.shape[:3], 8])
+
+    def __call__(self, x):
+        values = [x]
+        for _ in range(self.rng.integers(4, 14)):
+            piece = self.pick(
+                *[self.convolve, self.affine, self.activate] * 3,
+                self.depthwise,
+                self.depthwise,
+                self.pool,
+                self.dense,
+                self.join,
+                self.join,
+                self.center,
+                self.move,
+                self.attend,
+                self.recur,
+            )
+            values.append(piece(self.pick(*[values[-1]] * 7, self.pick(*values)), values))
+        return values[-1], self.pick(values[-1], *values)
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_optimised_plan_agrees_with_the_plain_one(runnel, monkeypatch, seed):
+    graph = RandomGraph(seed)
+    model = Model(graph, [f(*graph.shape)], "hidden" if seed % 5 == 0 else "fed")
+    optimised = model.run(runnel)
+    one_thread = v1.ConfigProto(intra_op_parallelism_threads=1).SerializeToString()
+    alone = abi.Session(runnel, model.bytes, one_thread).run(model.fetches, model.feeds)
+    assert [x.tobytes() for x in alone] == [x.tobytes() for x in optimised]
+    monkeypatch.setenv("RUNNEL_DISABLE_PASSES", "all")
+    assert_all_close(optimised, model.run(runnel), 1e-4)
+
+
+def pointwise(x, width, stride=1):
+    return nn.conv2d(x, f(1, 1, x.shape[3], width), stride, "VALID")
+
+
+# A graph, and the step that only its pass gives.
+EFFECTS = {
+    "batch_products": (
+        lambda x: [row @ f(16, 4) for row in tf.unstack(x[0])],
+        "_MatMul [64,64,16] [16,4]",
+    ),
+    "sink_broadcasts": (lambda x: tf.exp(tf.broadcast_to(x[0, 0, 0], [9, 16])), "_Map(Exp) [1,16]"),
+    "sink_reshapes": (lambda x: tf.reshape(pointwise(x, 4), [-1, 4]) + f(4), "_Conv+bias"),
+    "fuse_epilogues": (
+        lambda x: nn.relu((pointwise(x, 16) + 1) * 2 + x),
+        "_Conv+scale+bias+residual+clamp",
+    ),
+    "fold_pads": (
+        lambda x: pointwise(tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]), 4),
+        "_Conv [1,64,64,16] [1,1,16,4] -> [1,66",
+    ),
+    "hoist_strides": (lambda x: pointwise(pointwise(x, 8), 4, 2), "[1,1,16,8] -> [1,32,32,8]"),
+    "fuse_maps": (lambda x: tf.exp(-x), "_Map(Neg Exp)"),
+    "fuse_rows": (lambda x: pointwise(pointwise(x, 256), 4), "_Conv _Conv)"),
+}
+
+
+@pytest.mark.parametrize("name", EFFECTS)
+def test_each_pass_can_be_printed_and_turned_off(cli, tmp_path, monkeypatch, name):
+    function, step = EFFECTS[name]
+    model = Model(function, [f(1, 64, 64, 16)])
+    (tmp_path / "graph.pb").write_bytes(model.bytes)
+    np.save(tmp_path / "x.npy", f(1, 64, 64, 16))
+    arguments = ["profile", "graph.pb", "-i", "x.npy", "--print-after", "lowering"]
+    later = "" if name == "fuse_rows" else ",fuse_rows"
+    monkeypatch.setenv("RUNNEL_DISABLE_PASSES", later[1:])
+    printed = cli(*arguments, "--print-after", name, cwd=tmp_path).stdout
+    assert f"after {name}:" in printed
+    assert step in printed.partition("microseconds")[2]
+    monkeypatch.setenv("RUNNEL_DISABLE_PASSES", name + later)
+    printed = cli(*arguments, cwd=tmp_path).stdout
+    assert "steps" in printed
+    assert step not in printed
