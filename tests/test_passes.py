@@ -10,6 +10,18 @@ from tools import abi
 nn = tf.nn
 
 
+def layer_norm(x, spelling):
+    mean, variance = nn.moments(x, -1, keepdims=True)
+    gain, bias = f(x.shape[-1]), f(x.shape[-1], seed=1)
+    scale = tf.math.rsqrt(variance + 0.1) * gain
+    return [
+        lambda: nn.batch_normalization(x, mean, variance, bias, gain, 0.1),
+        lambda: x * scale + (-mean * scale + bias),
+        lambda: (x - mean) * tf.math.rsqrt(variance + 0.1) * gain + bias,
+        lambda: bias + gain * ((x - mean) / tf.sqrt(variance + 0.1)),
+    ][spelling]()
+
+
 class RandomGraph:
     """Grows a graph from images, out of the pieces that the passes look for."""
 
@@ -82,6 +94,9 @@ class RandomGraph:
         mean = tf.reduce_mean(x, self.pick(3, [1, 2], 0), keepdims=True)
         return x - self.pick(mean, tf.broadcast_to(mean, x.shape) * 2) / 4
 
+    def normalize(self, x, _):
+        return layer_norm(x, self.pick(0, 1, 2, 3))
+
     def move(self, x, _):
         return self.pick(
             lambda: x[:, ::-1],
@@ -114,6 +129,7 @@ class RandomGraph:
                 self.join,
                 self.join,
                 self.center,
+                self.normalize,
                 self.move,
                 self.attend,
                 self.recur,
@@ -141,10 +157,14 @@ def pointwise(x, width, stride=1):
 # A graph, and the step that only its pass gives.
 EFFECTS = {
     "batch_products": (
-        lambda x: [row @ f(16, 4) for row in tf.unstack(x[0])],
+        lambda x: [row @ w for w in [tf.constant(f(16, 4))] for row in tf.unstack(x[0])],
         "_MatMul [64,64,16] [16,4]",
     ),
-    "sink_broadcasts": (lambda x: tf.exp(tf.broadcast_to(x[0, 0, 0], [9, 16])), "_Map(Exp) [1,16]"),
+    "sink_broadcasts": (
+        lambda x: tf.exp(tf.broadcast_to(x[0, 0, 0], [9, 16])),
+        "_View [1,16] -> [9,16]",
+    ),
+    "fuse_layer_norms": (lambda x: layer_norm(x, 0), "_LayerNorm"),
     "sink_reshapes": (lambda x: tf.reshape(pointwise(x, 4), [-1, 4]) + f(4), "_Conv+bias"),
     "fuse_epilogues": (
         lambda x: nn.relu((pointwise(x, 16) + 1) * 2 + x),
@@ -176,3 +196,13 @@ def test_each_pass_can_be_printed_and_turned_off(cli, tmp_path, monkeypatch, nam
     printed = cli(*arguments, cwd=tmp_path).stdout
     assert "steps" in printed
     assert step not in printed
+
+
+def test_products_of_one_input_run_together(cli, tmp_path):
+    model = Model(
+        lambda x: nn.softmax(x @ f(16, 4)) @ tf.transpose(x @ f(16, 4, seed=1)), [f(3, 16)]
+    )
+    (tmp_path / "graph.pb").write_bytes(model.bytes)
+    np.save(tmp_path / "x.npy", f(3, 16))
+    lines = cli("profile", "graph.pb", "-i", "x.npy", cwd=tmp_path).stdout.splitlines()
+    assert [line.split()[1] for line in lines[1:4]] == ["_MatMul", "_MatMul", "Softmax"]

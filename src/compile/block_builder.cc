@@ -120,7 +120,8 @@ Lowered BlockBuilder::Simplify(const Call& call) {
       empty.push_back(Constant(Tensor(output->dtype, output->shape)));
     return empty;
   }
-  if (op.expand) return op.expand(*this, call);
+  if (op.expand && (!op.Has(kExpandsLast) || compilation_.scheduling))
+    return op.expand(*this, call);
   if (op.view && !call.Is("_View")) {
     StridedView view = op.view(call);
     StridedView dense = StridedView::Dense(call.out());

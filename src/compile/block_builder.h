@@ -16,6 +16,7 @@ struct Compilation {
   std::unordered_map<const TensorProto*, Tensor> stored_tensors = {};
   int64_t calls = 0;  // All that were asked for, lowered and folded ones too.
   int64_t folded_bytes = 0;
+  bool scheduling = false;  // The block is the expansion of one step.
 };
 
 // Appends calls to a block. On the way it infers shapes, lowers, folds constants and merges

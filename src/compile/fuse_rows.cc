@@ -9,19 +9,20 @@
 #include "compile/strips.h"
 #include "core/thread_pool.h"
 #include "kernels/product.h"
-#include "ops/view.h"
 
 namespace runnel {
 namespace {
 
-constexpr size_t kLongestRun = 32;
+constexpr size_t kLongestRun = 40;
 constexpr int64_t kMostStripsPerThread = 16;
-// What a strip's values may take of a second-level cache.
-constexpr double kCacheBytes = 512 << 10;
+// What one value of a strip, or all its weights, may take of a second-level cache.
+constexpr double kCacheBytes = 256 << 10;
+// With this many rows, a product's arithmetic hides the fetching of its weights.
+constexpr double kEnoughRows = 30;
 
 // In nanoseconds.
-constexpr double kBarrier = 600;
-constexpr double kStep = 120;
+constexpr double kBarrier = 800;
+constexpr double kStep = 100;
 // Writing a value and reading it back: in a cache that may be another core's, and beyond it.
 constexpr double kNearByte = 1.0 / 100;
 constexpr double kFarByte = 1.0 / 35;
@@ -30,105 +31,118 @@ double Bytes(const Value* value) {
   return static_cast<double>(value->shape.count() * ElementSize(value->dtype));
 }
 
-// On one core.
-double Nanoseconds(const Call& call) {
-  if (ReshapeSource(call.outputs[0])) return 0;
-  if (!call.op->Has(kTakesEpilogue))
-    return 3 * MemoryNanoseconds(static_cast<int64_t>(
-                   std::max(Bytes(call.outputs[0]), Bytes(call.inputs[0]) / 2)));
-  const int64_t columns = call.out().back();
-  const int64_t depth = call.Is("_Conv") ? call.shape(1).count() / columns
-                                         : call.shape(0).end()[call.Bool("transpose_a") ? -2 : -1];
-  return ProductNanoseconds<float>(call.out().count() / columns, depth + 8,
-                                   columns * ElementSize(call.dtype(0)) / 4);
-}
+// What the model needs to know of one call.
+struct Cost {
+  Cost() = default;
+  explicit Cost(const Call& call) : bytes(Bytes(call.outputs[0])) {
+    nanoseconds =
+        3 * MemoryNanoseconds(static_cast<int64_t>(std::max(bytes, Bytes(call.inputs[0]) / 2)));
+    if (!call.op->Has(kTakesEpilogue)) return;
+    const int64_t columns = call.out().back();
+    const int64_t depth = call.Is("_Conv")
+                              ? call.shape(1).count() / columns
+                              : call.shape(0).end()[call.Bool("transpose_a") ? -2 : -1];
+    product_rows = call.out().count() / columns;
+    nanoseconds = ProductNanoseconds<float>(product_rows, depth + 8,
+                                            columns * ElementSize(call.dtype(0)) / 4);
+    if (call.Is("_MatMul") && call.shape(1).rank() > 2) return;
+    weights = call.inputs[1];
+    weight_bytes = Bytes(weights);
+  }
+
+  double nanoseconds = 0;          // On one core.
+  double bytes = 0;                // Of each output.
+  const Value* weights = nullptr;  // What every strip reads all of.
+  double weight_bytes = 0;
+  int64_t product_rows = 0;
+};
 
 struct Cut {
   double gain = 0;  // Nanoseconds.
   int64_t threads = 0, per_thread = 0;
 };
 
-// The time of the slowest of some typical threads.
-double StripNanoseconds(const Strips& strips, const Values& outputs, int64_t threads,
-                        int64_t per_thread) {
-  const int64_t count = threads * per_thread;
-  double weights = 0;
-  for (const Call* call : strips.calls())
-    weights += call->op->Has(kTakesEpilogue) && call->constant(1) ? Bytes(call->inputs[1]) : 0;
-  double slowest = 0;
-  for (const int64_t thread : {threads / 2, threads - 1}) {
-    double time = 0;
-    for (int64_t index = thread * per_thread; index < (thread + 1) * per_thread; ++index) {
-      for (size_t k = 0; const RowRange& rows : strips.Ranges(outputs, index, count)) {
-        const Call& call = *strips.calls()[k++];
-        const double share =
-            static_cast<double>(rows.size()) / static_cast<double>(Rows(call.outputs[0]));
-        time += share * Nanoseconds(call) + kStep;
-        if (!call.op->Has(kTakesEpilogue) || (call.Is("_MatMul") && call.shape(1).rank() > 2))
-          continue;
-        // Each strip reads all the weights, and packs them if they are not constant. Enough rows
-        // hide that.
-        const bool few_rows =
-            share * static_cast<double>(call.out().count() / call.out().back()) < 48;
-        if (!call.constant(1)) {
-          time += Bytes(call.inputs[1]) * kFarByte;
-        } else if (weights > kCacheBytes / 2) {
-          time += Bytes(call.inputs[1]) * (few_rows                      ? kFarByte
-                                           : index > thread * per_thread ? kNearByte / 2
-                                                                         : 0);
-        }
-      }
+// A run that grows one call at a time, and what cutting it would gain.
+class Candidate {
+ public:
+  explicit Candidate(const Cost* costs) : costs_(costs) {}
+
+  const Strips& strips() const { return strips_; }
+
+  bool Append(const RowRule& rule) {
+    if (!strips_.Append(rule)) return false;
+    const Cost& cost = costs_[strips_.size() - 1];
+    work_ += cost.nanoseconds;
+    widest_ = std::max(widest_, cost.bytes);
+    barriers_ += cost.nanoseconds > kLeastParallelNanoseconds;
+    const auto same_weights = [&](const Cost& other) { return other.weights == cost.weights; };
+    if (cost.weights && std::none_of(costs_, &cost, same_weights))
+      weight_bytes_ += cost.weight_bytes;
+    return true;
+  }
+
+  Cut BestCut() const {
+    const int64_t threads = ThreadsFor(work_);
+    const auto most =
+        std::min({kMostStripsPerThread, strips_.units() / threads,
+                  static_cast<int64_t>(widest_ / static_cast<double>(threads) / kCacheBytes) + 1});
+    Cut best;
+    if (most == 0 || (threads == 1 && most == 1)) return best;
+    for (int64_t per_thread = most; true; per_thread /= 2) {
+      const double gain = TimeApart(threads, per_thread) - TimeInStrips(threads, per_thread);
+      if (gain > best.gain) best = {gain, threads, per_thread};
+      if (per_thread == 1) return best;
     }
-    slowest = std::max(slowest, time);
   }
-  return slowest;
-}
 
-Cut BestCut(const Strips& strips) {
-  const Values outputs = strips.Outputs();
-  double work = 0;
-  for (const Call* call : strips.calls()) work += Nanoseconds(*call);
-  const int64_t threads = ThreadsFor(work / 2);
-  if (strips.units() < threads || outputs.empty()) return {};
-  const auto share = [&](double amount) { return amount / static_cast<double>(threads); };
-
-  double apart = share(work);
-  double widest = 0;
-  for (const Call* call : strips.calls()) {
-    if (ReshapeSource(call->outputs[0])) continue;
-    apart += threads > 1 && Nanoseconds(*call) > kLeastParallelNanoseconds ? kBarrier : 0;
-    for (const Value* value : call->outputs) widest = std::max(widest, share(Bytes(value)));
-  }
-  // What keeping values in cache saves, when they are cut this finely.
-  const auto saved = [&](int64_t per_thread) {
+ private:
+  // Counts only the traffic that strips of this size would avoid.
+  double TimeApart(int64_t threads, int64_t per_thread) const {
     double time = 0;
-    for (const Call* call : strips.calls()) {
-      for (const Value* value : call->outputs) {
-        if (ReshapeSource(value)) continue;
-        const double bytes = share(Bytes(value));
-        const bool brought_near =
-            bytes > kCacheBytes / 2 && bytes / static_cast<double>(per_thread) <= kCacheBytes / 2;
-        const double rate =
-            (threads > 1 ? kNearByte : 0) + (brought_near ? kFarByte - kNearByte : 0);
-        time += std::ranges::count(outputs, value) > 0 ? 0 : bytes * rate;
+    for (size_t k = 0; k < strips_.size(); ++k) {
+      const double bytes = costs_[k].bytes / static_cast<double>(threads);
+      const bool brought_near =
+          bytes > kCacheBytes && bytes <= 1.5 * kCacheBytes * static_cast<double>(per_thread);
+      if (!strips_.Delivers(k))
+        time += bytes * ((threads > 1 ? kNearByte : 0) + (brought_near ? kFarByte - kNearByte : 0));
+      // Steps too small for the threads would run on one.
+      time += costs_[k].nanoseconds /
+              static_cast<double>(costs_[k].nanoseconds > kLeastParallelNanoseconds ? threads : 1);
+    }
+    return time + (threads > 1 ? kBarrier * barriers_ : 0);
+  }
+
+  // For the last thread, which has the largest share.
+  double TimeInStrips(int64_t threads, int64_t per_thread) const {
+    const int64_t count = threads * per_thread;
+    const std::vector<double> shares = strips_.Shares(count, per_thread);
+    const auto strips = static_cast<double>(per_thread);
+    double time = kBarrier;
+    for (size_t k = 0; k < shares.size(); ++k) {
+      const Cost& cost = costs_[k];
+      time += shares[k] * cost.nanoseconds + strips * kStep;
+      if (cost.weights == nullptr) continue;
+      const bool hidden =
+          shares[k] / strips * static_cast<double>(cost.product_rows) >= kEnoughRows;
+      if (!cost.weights->constant) {
+        time += strips * cost.weight_bytes * kFarByte;  // Each strip packs them.
+      } else if (weight_bytes_ > 2 * kCacheBytes) {
+        time += cost.weight_bytes * (hidden ? (strips - 1) * kNearByte / 2 : strips * kFarByte);
       }
     }
     return time;
-  };
-  Cut best;
-  const int64_t most = std::min({kMostStripsPerThread, strips.units() / threads,
-                                 static_cast<int64_t>(2 * widest / kCacheBytes) + 1});
-  for (const int64_t per_thread : {int64_t{1}, (most + 1) / 2, most}) {
-    const double gain = apart + saved(per_thread) -
-                        StripNanoseconds(strips, outputs, threads, per_thread) - kBarrier;
-    if (gain > best.gain) best = {gain, threads, per_thread};
   }
-  return best;
-}
 
+  const Cost* costs_;
+  Strips strips_;
+  double work_ = 0, widest_ = 0, weight_bytes_ = 0;
+  int barriers_ = 0;
+};
+
+// The best that can be done from one call to the end of the block.
 struct Choice {
-  double total = 0;  // The best gain from here to the end of the block.
-  Strips strips = {};
+  double total = 0;
+  size_t length = 0;  // Of the run that starts here, if any.
   Cut cut = {};
 };
 
@@ -137,39 +151,39 @@ struct Choice {
 void FuseRows(Compilation& compilation, Block& block) {
   const std::vector<Call*> calls = block.calls;
   std::vector<std::optional<RowRule>> rules;
+  std::vector<Cost> costs;
   for (const Call* call : calls) {
-    const bool worthwhile =
-        !call->outputs.empty() && call->IsStatic() && Bytes(call->outputs[0]) >= 256;
-    rules.push_back(worthwhile ? RowRule::Of(*call) : std::nullopt);
+    const std::optional<RowRule>& rule = rules.emplace_back(RowRule::Of(*call));
+    costs.push_back(rule && !rule->reshapes() ? Cost(*call) : Cost());
   }
   std::vector<Choice> choices(calls.size() + 1);
   for (size_t first = calls.size(); first-- > 0;) {
     Choice& choice = choices[first] = {choices[first + 1].total};
-    Strips strips;
-    double work = 0;
+    if (costs[first].nanoseconds == 0) continue;
+    Candidate candidate(&costs[first]);
     for (size_t last = first; last < std::min(calls.size(), first + kLongestRun); ++last) {
       const std::optional<RowRule>& rule = rules[last];
-      if (!rule || !strips.Append(*calls[last], *rule) || ReshapeSource(calls[first]->outputs[0]))
-        break;
-      work += Nanoseconds(*calls[last]);
-      if (last == first || work < 2 * kLeastParallelNanoseconds ||
-          ReshapeSource(calls[last]->outputs[0]))
-        continue;
-      const Cut cut = BestCut(strips);
-      if (cut.gain > 0 && cut.gain + choices[last + 1].total > choice.total)
-        choice = {cut.gain + choices[last + 1].total, strips, cut};
+      if (!rule || !candidate.Append(*rule)) break;
+      if (last == first || rule->reshapes()) continue;
+      const Cut cut = candidate.BestCut();
+      const double total = cut.gain + choices[last + 1].total;
+      if (cut.gain > 0 && total > choice.total) choice = {total, last + 1 - first, cut};
     }
   }
 
-  std::unordered_map<const Call*, const Choice*> starts;
-  for (size_t i = 0; i < calls.size(); i += std::max<size_t>(1, choices[i].strips.calls().size())) {
-    if (choices[i].cut.threads > 0) starts[calls[i]] = &choices[i];
+  std::unordered_map<const Call*, std::pair<Strips, Cut>> runs;
+  for (size_t i = 0; i < calls.size(); i += std::max<size_t>(1, choices[i].length)) {
+    if (choices[i].length == 0) continue;
+    auto& [strips, cut] = runs[calls[i]] = {Strips(), choices[i].cut};
+    for (const std::optional<RowRule>& rule : std::span(rules).subspan(i, choices[i].length)) {
+      if (rule) strips.Append(*rule);
+    }
   }
-  if (starts.empty()) return;
+  if (runs.empty()) return;
   Rewriter::Sweep(compilation, block, [&](Rewriter& b, const Call& call) -> Lowered {
-    const auto start = starts.find(&call);
-    if (start == starts.end()) return {};
-    const auto& [total, strips, cut] = *start->second;
+    const auto run = runs.find(&call);
+    if (run == runs.end()) return {};
+    const auto& [strips, cut] = run->second;
     const Values outputs = strips.Outputs();
     const Values results = strips.Emit(compilation, b, cut.threads, cut.per_thread);
     for (size_t i = 0; i < outputs.size(); ++i) b.Replace(outputs[i], results[i]);

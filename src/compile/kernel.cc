@@ -27,7 +27,7 @@ Kernel ViewKernel(const Call& call) {
 
 // An expansion that had to wait for its shapes becomes a small plan of its own.
 Kernel ExpansionKernel(const Call& call) {
-  Compilation compilation = {*call.environment};
+  Compilation compilation = {.environment = *call.environment, .scheduling = true};
   const auto block = std::make_shared<Block>();
   BlockBuilder builder(compilation, *block);
   builder.origin = call.origin;

@@ -15,12 +15,14 @@ std::vector<std::string_view> PassNames();
 
 // One in each file of that name.
 void BatchProducts(Compilation& compilation, Block& block);
+void FuseLayerNorms(Compilation& compilation, Block& block);
 void SinkBroadcasts(Compilation& compilation, Block& block);
 void SinkReshapes(Compilation& compilation, Block& block);
 void FuseEpilogues(Compilation& compilation, Block& block);
 void FoldPads(Compilation& compilation, Block& block);
 void HoistStrides(Compilation& compilation, Block& block);
 void FuseMaps(Compilation& compilation, Block& block);
+void GroupProducts(Compilation& compilation, Block& block);
 void FuseRows(Compilation& compilation, Block& block);
 
 }  // namespace runnel

@@ -68,8 +68,9 @@ bool RowRule::Analyze() {
   if (c.Is("_Conv")) return axis_ < last && SplitWindow() && SplitEpilogue();
   if (IsOneOf(c, {"_MaxPool", "_AvgPool"})) return axis_ < last && SplitWindow();
   if (c.Is("_MaxPoolGradient")) return axis_ == 0 && SplitOperand(0) && SplitOperand(1);
-  if (IsOneOf(c, {"Softmax", "LogSoftmax"})) return axis_ < last && SplitOperand(0);
+  if (IsOneOf(c, {"Softmax", "LogSoftmax", "_LayerNorm"})) return axis_ < last && SplitOperand(0);
   if (ReshapeSource(c.outputs[0])) {
+    reshapes_ = true;
     regroups_ = Rows(c.inputs[0]) != Rows(c.outputs[0]);
     return split_[0] = true;
   }
@@ -164,7 +165,7 @@ void RowRule::NarrowChain(MapChain& chain, int first_input, int skipped, RowRang
 
 Values RowRule::Emit(Builder& b, RowRange rows, Values inputs) const {
   const Call& c = *call_;
-  if (ReshapeSource(c.outputs[0])) {
+  if (reshapes_) {
     Shape shape = c.out();
     shape[axis_] = rows.size();
     return {b.Reshape(inputs[0], shape)};

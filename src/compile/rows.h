@@ -27,6 +27,10 @@ class RowRule {
   // Nothing if the call cannot be cut.
   static std::optional<RowRule> Of(const Call& call);
 
+  const Call& call() const { return *call_; }
+  int64_t rows() const { return call_->out()[axis_]; }
+  bool reshapes() const { return reshapes_; }
+
   // Whether every row needs all of the input.
   bool IsShared(int input) const { return !split_[input]; }
   // Whether rows overlap in what they need, or an input has another number of them.
@@ -55,7 +59,7 @@ class RowRule {
   int axis_;
   std::vector<bool> split_;
   std::optional<WindowAxis> window_;  // For the first input.
-  bool regroups_ = false;
+  bool reshapes_ = false, regroups_ = false;
 };
 
 }  // namespace runnel

@@ -61,71 +61,100 @@ Value* NarrowRows(Builder& b, Value* part, const Value* whole, int64_t held, Row
 }  // namespace
 
 int Strips::IndexOf(const Value* value) const {
-  const auto found = std::ranges::find(calls_, value->producer);
-  return found == calls_.end() ? -1 : static_cast<int>(found - calls_.begin());
+  for (auto k = static_cast<int>(size()) - 1; k >= 0 && value->producer; --k) {
+    if (&members_[k].rule->call() == value->producer) return k;
+  }
+  return -1;
 }
 
-bool Strips::Append(const Call& call, const RowRule& rule) {
+bool Strips::Append(const RowRule& rule) {
+  const Call& call = rule.call();
   const bool slides = slides_ || rule.slides();
   const bool regroups = regroups_ || rule.regroups();
-  if ((slides && regroups) || (!calls_.empty() && call.guard != calls_[0]->guard)) return false;
+  if ((slides && regroups) || (size() > 0 && call.guard != members_[0].rule->call().guard))
+    return false;
   for (int i = 0; i < call.arity(); ++i) {
     if (rule.IsShared(i) && IndexOf(call.inputs[i]) >= 0) return false;
   }
-  const int64_t rows = Rows(call.outputs[0]);
+  Member member = {&rule, 0, size()};
+  for (int i = 0; i < call.arity(); ++i) {
+    const int producer = rule.IsShared(i) ? -1 : IndexOf(call.inputs[i]);
+    if (producer < 0) continue;
+    edges_.emplace_back(size(), i);
+    --members_[members_[producer].source].uses_outside;
+    if (rule.reshapes()) member.source = members_[producer].source;
+  }
+  members_.push_back(member);
+  for (const Value* output : call.outputs) members_[member.source].uses_outside += output->uses;
   common_divisor_ =
-      std::gcd(std::gcd(common_divisor_, rows), rule.regroups() ? Rows(call.inputs[0]) : 0);
-  units_ = regroups ? common_divisor_ : std::min(calls_.empty() ? rows : units_, rows);
+      std::gcd(std::gcd(common_divisor_, rule.rows()), rule.regroups() ? Rows(call.inputs[0]) : 0);
+  units_ = regroups ? common_divisor_ : std::min(size() == 1 ? rule.rows() : units_, rule.rows());
   slides_ = slides;
   regroups_ = regroups;
-  calls_.push_back(&call);
-  rules_.push_back(&rule);
   return true;
 }
 
-// A reshape that is needed elsewhere stays where it is, and its source is delivered.
 Values Strips::Outputs() const {
+  std::unordered_map<const Value*, int> inside;
+  for (const auto& [user, input] : edges_) ++inside[members_[user].rule->call().inputs[input]];
   Values outputs;
-  for (const Call* call : calls_) {
-    for (Value* value : call->outputs) {
-      int64_t inside = 0;
-      for (const Call* user : calls_) inside += std::ranges::count(user->inputs, value);
-      Value* source = SkipReshape(value);
-      if (inside < value->uses && IndexOf(source) >= 0 && std::ranges::count(outputs, source) == 0)
+  for (const Member& member : members_) {
+    for (Value* value : member.rule->call().outputs) {
+      Value* source = value;
+      while (ReshapeSource(source) && IndexOf(source) >= 0) source = ReshapeSource(source);
+      if (inside[value] < value->uses && IndexOf(source) >= 0 &&
+          std::ranges::count(outputs, source) == 0)
         outputs.push_back(source);
     }
   }
   return outputs;
 }
 
-RowRange Strips::Share(const Value* value, int64_t index, int64_t count) const {
-  const int64_t units = regroups_ ? units_ : Rows(value);
-  const int64_t unit = Rows(value) / units;
-  return {units * index / count * unit, units * (index + 1) / count * unit};
+RowRange Strips::Share(int64_t rows, int64_t index, int64_t count) const {
+  const int64_t units = regroups_ ? units_ : rows;
+  return {units * index / count * (rows / units), units * (index + 1) / count * (rows / units)};
 }
 
-std::vector<RowRange> Strips::Ranges(const Values& outputs, int64_t index, int64_t count) const {
-  std::vector<RowRange> ranges(calls_.size());
-  const auto need = [&](const Value* value, RowRange rows) {
-    const int producer = IndexOf(value);
-    if (producer < 0) return;
-    RowRange& range = ranges[producer];
+std::vector<RowRange> Strips::Ranges(int64_t index, int64_t count) const {
+  std::vector<RowRange> ranges(size());
+  for (size_t k = 0; k < size(); ++k) {
+    if (Delivers(k)) ranges[k] = Share(members_[k].rule->rows(), index, count);
+  }
+  for (auto edge = edges_.rbegin(); edge != edges_.rend(); ++edge) {
+    const auto [user, input] = *edge;
+    if (ranges[user].size() == 0) continue;
+    const RowRange rows = members_[user].rule->Needs(input, ranges[user]);
+    RowRange& range = ranges[IndexOf(members_[user].rule->call().inputs[input])];
     range = range.size() == 0
                 ? rows
                 : RowRange{std::min(range.first, rows.first), std::max(range.last, rows.last)};
-  };
-  for (const Value* output : outputs) need(output, Share(output, index, count));
-  for (size_t k = calls_.size(); k-- > 0;) {
-    for (int i = 0; i < calls_[k]->arity() && ranges[k].size() > 0; ++i) {
-      if (!rules_[k]->IsShared(i)) need(calls_[k]->inputs[i], rules_[k]->Needs(i, ranges[k]));
-    }
   }
   return ranges;
 }
 
+std::vector<double> Strips::Shares(int64_t count, int64_t taken) const {
+  const int64_t first = count - taken;
+  std::vector<double> shares(
+      size(), 1 - static_cast<double>(units_ * first / count) / static_cast<double>(units_));
+  if (!slides_) return shares;
+  // Every strip but the last overlaps on both sides, about as much as the one before the last.
+  const std::vector<RowRange> last = Ranges(count - 1, count);
+  const std::vector<RowRange> inner = taken > 1 ? Ranges(count - 2, count) : last;
+  for (size_t k = 0; k < size(); ++k) {
+    const int64_t rows = members_[k].rule->rows();
+    const auto overlap = [&](const RowRange& range, int64_t index) {
+      return range.size() - Share(rows, index, count).size();
+    };
+    const int64_t computed = rows - Share(rows, first, count).first + overlap(last[k], count - 1) +
+                             (taken - 1) * overlap(inner[k], count - 2);
+    shares[k] = static_cast<double>(computed) / static_cast<double>(rows);
+  }
+  return shares;
+}
+
 // The block's first parameters are the outputs.
 void Strips::EmitStrip(BlockBuilder& b, const Values& outputs, int64_t index, int64_t count) const {
-  const std::vector<RowRange> ranges = Ranges(outputs, index, count);
+  const std::vector<RowRange> ranges = Ranges(index, count);
   std::unordered_map<const Value*, Value*> parts;
   const auto rows_of = [&](Value* value, RowRange rows) {
     const int producer = IndexOf(value);
@@ -134,24 +163,25 @@ void Strips::EmitStrip(BlockBuilder& b, const Values& outputs, int64_t index, in
   };
   Values destinations;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    destinations.push_back(
-        NarrowRows(b, b.block().parameters[i], outputs[i], 0, Share(outputs[i], index, count)));
+    destinations.push_back(NarrowRows(b, b.block().parameters[i], outputs[i], 0,
+                                      Share(Rows(outputs[i]), index, count)));
   }
-  for (size_t k = 0; k < calls_.size(); ++k) {
-    const Call& call = *calls_[k];
+  for (size_t k = 0; k < size(); ++k) {
+    const RowRule& rule = *members_[k].rule;
+    const Call& call = rule.call();
     if (ranges[k].size() == 0) continue;
     b.origin = call.origin;
     Values inputs;
     for (int i = 0; Value * input : call.inputs) {
-      inputs.push_back(rules_[k]->IsShared(i) ? Rewriter::Current(input)
-                                              : rows_of(input, rules_[k]->Needs(i, ranges[k])));
+      inputs.push_back(rule.IsShared(i) ? Rewriter::Current(input)
+                                        : rows_of(input, rule.Needs(i, ranges[k])));
       ++i;
     }
-    for (size_t i = 0; Value * part : rules_[k]->Emit(b, ranges[k], std::move(inputs)))
+    for (size_t i = 0; Value * part : rule.Emit(b, ranges[k], std::move(inputs)))
       parts[call.outputs[i++]] = part;
   }
   for (size_t i = 0; i < outputs.size(); ++i)
-    b.Emit("_Store", {rows_of(outputs[i], Share(outputs[i], index, count)), destinations[i]});
+    b.Emit("_Store", {rows_of(outputs[i], Share(Rows(outputs[i]), index, count)), destinations[i]});
 }
 
 Values Strips::Emit(Compilation& compilation, Builder& b, int64_t threads,
@@ -180,8 +210,8 @@ Values Strips::Emit(Compilation& compilation, Builder& b, int64_t threads,
     dtypes.push_back(output->dtype);
   }
   std::string fused = fmt::format("{} x {}:", threads, per_thread);
-  for (const Call* call : calls_)
-    fused += ReshapeSource(call->outputs[0]) ? "" : fmt::format(" {}", call->op->name());
+  for (const Member& member : members_)
+    fused += member.rule->reshapes() ? "" : fmt::format(" {}", member.rule->call().op->name());
   Values results =
       b.Emit("_Strips", inputs, {{"Tout", dtypes}, {"fused", fused}}, std::move(parts));
   for (size_t i = 0; i < results.size(); ++i) results[i]->shape = outputs[i]->shape;

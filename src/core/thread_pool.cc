@@ -52,14 +52,16 @@ class Pool {
   bool TryRun(Job job) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
     job.threads = StartWorkers(job.threads);
-    for (int i = 0; i < job.threads; ++i)
+    for (int i = 0; i < job.threads && job.chunks_per_thread > 1; ++i)
       seats_[i].chunks_taken.store(0, std::memory_order_relaxed);
     for (int i = 1; i < job.threads; ++i) {
       seats_[i].job = job;
       if (seats_[i].state.exchange(kPosted) == kAsleep) seats_[i].state.notify_one();
     }
     Work(job, 0);
-    for (int i = 1; i < job.threads; ++i) Recall(seats_[i]);
+    for (int i = 1; i < job.threads; ++i) {
+      if (Recall(seats_[i])) Work(job, i);
+    }
     std::exception_ptr error;
     if (failed_.load(std::memory_order_relaxed)) {
       error = std::exchange(error_, nullptr);
@@ -90,34 +92,39 @@ class Pool {
     return started_;
   }
 
-  void Work(const Job& job, int self) {
+  void RunChunk(const Job& job, int64_t chunk) {
     const int64_t chunks = int64_t{job.threads} * job.chunks_per_thread;
+    try {
+      job.body(job.count * chunk / chunks, job.count * (chunk + 1) / chunks);
+    } catch (...) {
+      if (!failed_.exchange(true)) error_ = std::current_exception();
+    }
+  }
+
+  void Work(const Job& job, int self) {
+    // A short job is over before a look at another core's counter would pay.
+    if (job.chunks_per_thread == 1) return RunChunk(job, self);
     for (int k = 0; k < job.threads; ++k) {
       const int owner = (self + k) % job.threads;
       std::atomic<int32_t>& taken = seats_[owner].chunks_taken;
       while (taken.load(std::memory_order_relaxed) < job.chunks_per_thread) {
         const int32_t local = taken.fetch_add(1, std::memory_order_relaxed);
-        if (local >= job.chunks_per_thread) break;
-        const int64_t chunk = int64_t{owner} * job.chunks_per_thread + local;
-        const int64_t begin = job.count * chunk / chunks;
-        const int64_t end = job.count * (chunk + 1) / chunks;
-        try {
-          if (begin < end) job.body(begin, end);
-        } catch (...) {
-          if (!failed_.exchange(true)) error_ = std::current_exception();
-        }
+        if (local < job.chunks_per_thread)
+          RunChunk(job, int64_t{owner} * job.chunks_per_thread + local);
       }
     }
   }
 
-  // Waits for a worker that took the job; withdraws the job from one that has not woken yet.
-  static void Recall(Seat& seat) {
+  // Waits for a worker that took the job. From one that has not woken yet, takes the job back, and
+  // says so.
+  static bool Recall(Seat& seat) {
     int32_t state = seat.state.load(std::memory_order_acquire);
-    if (state == kPosted && seat.state.compare_exchange_strong(state, kIdle)) return;
+    if (state == kPosted && seat.state.compare_exchange_strong(state, kIdle)) return true;
     for (int spins = 0; seat.state.load(std::memory_order_acquire) == kWorking; ++spins) {
       // A long wait may mean that the worker lost its core, perhaps to this thread.
       spins < 4096 ? SpinPause() : std::this_thread::yield();
     }
+    return false;
   }
 
   static void AwaitJob(Seat& seat) {
@@ -145,7 +152,7 @@ class Pool {
   }
 
   Seat seats_[kMaxThreads];
-  std::atomic<bool> busy_ = false;
+  alignas(kAlignment) std::atomic<bool> busy_ = false;
   std::atomic<bool> failed_ = false;
   int started_ = 1;
   std::exception_ptr error_;

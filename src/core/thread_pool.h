@@ -27,7 +27,7 @@ class ComputeScope {
 };
 
 // Below this many nanoseconds of work, handing over part of it costs more than it saves.
-inline constexpr double kLeastParallelNanoseconds = 3000;
+inline constexpr double kLeastParallelNanoseconds = 6000;
 
 // How many threads to spread `nanoseconds` of work over. Results must not depend on it.
 int ThreadsFor(double nanoseconds);

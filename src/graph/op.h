@@ -48,6 +48,8 @@ enum OpTrait : uint32_t {
   kAnyShape = 1 << 6,
   // The kernel applies a FusedEpilogue.
   kTakesEpilogue = 1 << 7,
+  // `expand` waits until the plan is scheduled, so that later ops can still recognise the call.
+  kExpandsLast = 1 << 8,
 };
 
 // Ops that the compiler interprets itself.

@@ -16,40 +16,43 @@ namespace runnel::HWY_NAMESPACE {
 constexpr int64_t kRowsTogether = 8;
 
 template <class T>
-void Softmax(const T* input, T* out, int64_t rows, int64_t columns, T scale, bool log) {
+void Softmax(const T* input, T* out, int64_t rows, int64_t columns, bool log) {
   const Tag<T> d;
+  constexpr int64_t kN = kLanes<T>;
   const Vec<T> lowest = Splat<T>(-std::numeric_limits<double>::infinity());
-  const Vec<T> factor = Splat<T>(scale);
+  // The last vector of a row, whole or not, is kept aside between the passes.
+  const int64_t whole = (columns - 1) / kN * kN;
   for (int64_t top = 0; top < rows; top += kRowsTogether) {
     const int64_t count = HWY_MIN(kRowsTogether, rows - top);
-    const T* from = input + top * columns;
-    T* to = out + top * columns;
-    Vec<T> peak[kRowsTogether];
-    Vec<T> total[kRowsTogether];
+    Vec<T> last[kRowsTogether];
+    Vec<T> summary[kRowsTogether];  // The peak, and then the sum.
     for (int64_t r = 0; r < count; ++r) {
-      Vec<T> best = lowest;
-      for (int64_t c = 0; c < columns; c += kLanes<T>) {
-        best = hn::Max(best, LoadFirstOr(from + r * columns + c, columns - c, lowest));
-      }
-      peak[r] = hn::MaxOfLanes(d, best);
+      const T* from = input + (top + r) * columns;
+      Vec<T> peak = last[r] = LoadFirstOr(from + whole, columns - whole, lowest);
+      for (int64_t c = 0; c < whole; c += kN) peak = hn::Max(peak, LoadAll(from + c));
+      summary[r] = hn::MaxOfLanes(d, peak);
     }
     for (int64_t r = 0; r < count; ++r) {
-      Vec<T> sum = Splat<T>(0);
-      for (int64_t c = 0; c < columns; c += kLanes<T>) {
-        const Vec<T> shifted =
-            (LoadFirstOr(from + r * columns + c, columns - c, lowest) - peak[r]) * factor;
+      const T* from = input + (top + r) * columns;
+      T* to = out + (top + r) * columns;
+      const Vec<T> peak = summary[r];
+      Vec<T> sum = Exp<T>(last[r] - peak);
+      last[r] = log ? last[r] - peak : sum;
+      for (int64_t c = 0; c < whole; c += kN) {
+        const Vec<T> shifted = LoadAll(from + c) - peak;
         const Vec<T> power = Exp<T>(shifted);
         sum += power;
-        StoreFirst(log ? shifted : power, to + r * columns + c, columns - c);
+        StoreAll(log ? shifted : power, to + c);
       }
-      total[r] = hn::SumOfLanes(d, sum);
+      summary[r] = hn::SumOfLanes(d, sum);
     }
     for (int64_t r = 0; r < count; ++r) {
-      const Vec<T> k = log ? Log<T>(total[r]) : Splat<T>(1) / total[r];
-      for (int64_t c = 0; c < columns; c += kLanes<T>) {
-        const Vec<T> x = LoadFirst(to + r * columns + c, columns - c);
-        StoreFirst(log ? x - k : x * k, to + r * columns + c, columns - c);
-      }
+      T* to = out + (top + r) * columns;
+      const Vec<T> scale = log ? Splat<T>(1) : Splat<T>(1) / summary[r];
+      const Vec<T> shift = log ? hn::Neg(Log<T>(summary[r])) : Splat<T>(0);
+      for (int64_t c = 0; c < whole; c += kN)
+        StoreAll(hn::MulAdd(LoadAll(to + c), scale, shift), to + c);
+      StoreFirst(hn::MulAdd(last[r], scale, shift), to + whole, columns - whole);
     }
   }
 }
@@ -96,8 +99,8 @@ HWY_AFTER_NAMESPACE();
 namespace runnel {
 
 template <class T>
-void SoftmaxRows(const T* input, T* out, int64_t rows, int64_t columns, T scale, bool log) {
-  RUNNEL_DISPATCH(Softmax<T>)(input, out, rows, columns, scale, log);
+void SoftmaxRows(const T* input, T* out, int64_t rows, int64_t columns, bool log) {
+  RUNNEL_DISPATCH(Softmax<T>)(input, out, rows, columns, log);
 }
 
 template <class T>
@@ -106,8 +109,8 @@ void LayerNormRows(const T* input, T* out, int64_t rows, int64_t columns, T epsi
   RUNNEL_DISPATCH(LayerNorm<T>)(input, out, rows, columns, epsilon, gain, bias);
 }
 
-template void SoftmaxRows(const float*, float*, int64_t, int64_t, float, bool);
-template void SoftmaxRows(const double*, double*, int64_t, int64_t, double, bool);
+template void SoftmaxRows(const float*, float*, int64_t, int64_t, bool);
+template void SoftmaxRows(const double*, double*, int64_t, int64_t, bool);
 template void LayerNormRows(const float*, float*, int64_t, int64_t, float, const float*,
                             const float*);
 template void LayerNormRows(const double*, double*, int64_t, int64_t, double, const double*,

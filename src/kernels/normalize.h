@@ -6,9 +6,9 @@
 
 namespace runnel {
 
-// softmax(scale * x), or its logarithm. `scale` is positive.
+// Softmax, or its logarithm.
 template <class T>
-void SoftmaxRows(const T* input, T* out, int64_t rows, int64_t columns, T scale, bool log);
+void SoftmaxRows(const T* input, T* out, int64_t rows, int64_t columns, bool log);
 
 // (x - mean) / sqrt(variance + epsilon) * gain + bias.
 template <class T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace runnel {
@@ -19,6 +20,10 @@ void CopyPlaneByElement(const Plane& plane, const void* from, void* to) {
   for (int64_t row = 0; row < p.rows; ++row) {
     const T* source = static_cast<const T*>(from) + row * p.from_row_stride;
     T* target = static_cast<T*>(to) + row * p.to_row_stride;
+    if (p.from_column_stride == 1 && p.to_column_stride == 1) {
+      std::copy_n(source, p.columns, target);
+      continue;
+    }
     for (int64_t i = 0; i < p.columns; ++i) {
       target[i * p.to_column_stride] = source[i * p.from_column_stride];
     }

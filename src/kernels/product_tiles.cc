@@ -41,7 +41,8 @@ HWY_INLINE void Accumulate(const Product<T>& p, int64_t top, Strip<T>& strip,
       for (int v = 0; v < kVectors; ++v) row[v] = LoadAll(b + v * kLanes<T>);
       if constexpr (kRows * kVectors >= 12) {  // Smaller tiles have no load slot to spare.
         __builtin_prefetch(ahead, 0, 2);
-        ahead += strip.ahead_step;
+        __builtin_prefetch(ahead + strip.ahead_step, 0, 2);
+        ahead += 2 * strip.ahead_step;
       }
       RUNNEL_UNROLL
       for (int r = 0; r < kRows; ++r) {
@@ -134,10 +135,10 @@ void MultiplyPanel(const Product<T>& p, int64_t top, int64_t bottom, int64_t lef
   }
   Strip<T> strip = {left, panel, reinterpret_cast<const char*>(ahead ? ahead : panel), 0};
   if (ahead) {
-    // Spread over all the tiles, at no more than a cache line for each row of the panel.
+    // Spread over all the tiles, in two steps of at most a cache line for each row of the panel.
     const int64_t tiles = HWY_MAX(1, (bottom - top) / TileRows(kVectors));
     const auto row_bytes = static_cast<int64_t>(p.right.width * sizeof(T));
-    strip.ahead_step = HWY_MIN(64, (row_bytes + tiles - 1) / tiles);
+    strip.ahead_step = HWY_MIN(64, (row_bytes / 2 + tiles - 1) / tiles);
   }
   MultiplyRows<T, kVectors>(p, top, bottom, strip);
 }

@@ -97,7 +97,35 @@ MapFunction Find(Simd function) {
   return found;
 }
 
+template <class T>
+void SelectLoop(const void* condition, const void* yes, const void* no, void* result,
+                int64_t count) {
+  const Tag<T> d;
+  const hn::Rebind<uint8_t, Tag<T>> bytes;
+  const auto* flags = static_cast<const uint8_t*>(condition);
+  const T* a = static_cast<const T*>(yes);
+  const T* b = static_cast<const T*>(no);
+  T* out = static_cast<T*>(result);
+  int64_t i = 0;
+  for (; i + kLanes<T> <= count; i += kLanes<T>) {
+    const auto words = hn::PromoteTo(hn::Rebind<uint32_t, Tag<T>>(), hn::LoadU(bytes, flags + i));
+    Vec<T> wide;
+    if constexpr (sizeof(T) == 4) {
+      wide = words;
+    } else {
+      wide = hn::PromoteTo(d, words);
+    }
+    StoreAll(hn::IfThenElse(hn::Eq(wide, hn::Zero(d)), LoadAll(b + i), LoadAll(a + i)), out + i);
+  }
+  for (; i < count; ++i) out[i] = flags[i] ? a[i] : b[i];
+}
+
 }  // namespace
+
+MapFunction FindSelect(int element_size) {
+  return {.loop = element_size == 4 ? SelectLoop<uint32_t> : SelectLoop<uint64_t>,
+          .nanoseconds = 0.06F};
+}
 
 MapFunction FindFunction(Simd function, DType dtype) {
   return dtype == DType::kFloat ? Find<float>(function) : Find<double>(function);
@@ -108,6 +136,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace runnel {
+
+MapFunction VectorSelect(int element_size) { return RUNNEL_DISPATCH(FindSelect)(element_size); }
 
 MapFunction VectorFunction(Simd function, DType dtype) {
   return RUNNEL_DISPATCH(FindFunction)(function, dtype);

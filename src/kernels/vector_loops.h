@@ -44,4 +44,7 @@ enum class Simd : uint8_t {
 // `dtype` is float or double.
 MapFunction VectorFunction(Simd function, DType dtype);
 
+// a ? b : c, for a bool and elements of 4 or 8 bytes.
+MapFunction VectorSelect(int element_size);
+
 }  // namespace runnel

@@ -83,7 +83,7 @@ Lowered LowerAddN(Builder& b, const Call& c) {
   Value* sum = c.inputs[0];
   for (int i = 1; i < c.arity(); ++i) {
     Unify(c.shape(0), c.shape(i));
-    sum = b("AddV2", {sum, c.inputs[i]});
+    sum = b(sum->dtype == DType::kVariant ? "_AddLists" : "AddV2", {sum, c.inputs[i]});
   }
   return sum;
 }

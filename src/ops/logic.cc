@@ -22,7 +22,9 @@ void SelectLoop(const void* condition, const void* yes, const void* no, void* re
 
 MapFunction SelectFunction(const Call& c) {
   return DispatchStorage(c.dtype(1), [&]<class T>() -> MapFunction {
-    if constexpr (std::is_trivially_copyable_v<T>) {
+    if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
+      return VectorSelect(sizeof(T));
+    } else if constexpr (std::is_trivially_copyable_v<T>) {
       return {.loop = SelectLoop<T>, .nanoseconds = 0.2F};
     } else {
       FailUnsupported(c.dtype(1));

@@ -3,6 +3,8 @@
 #include <numeric>
 
 #include "ops/family.h"
+#include "ops/sliding.h"
+#include "ops/view.h"
 
 namespace runnel {
 namespace {
@@ -95,18 +97,54 @@ Lowered ExpandToSpace(Builder& b, const Call& c) {
   return x;
 }
 
+// A plain convolution between the two is a dilated one. One of a single axis runs with an axis of
+// one before it.
+Lowered RecognizeDilation(Builder& b, const Call& c) {
+  const Call* conv = c.IsStatic() ? SkipReshape(c.inputs[0])->From("_Conv") : nullptr;
+  const Call* split = conv ? SkipReshape(conv->inputs[0])->From("SpaceToBatchND") : nullptr;
+  if (!split || !split->IsStatic() || !conv->IsStatic() ||
+      split->constant(1)->ToInts() != c.value(1)->ToInts())
+    return {};
+  Sliding sliding = Sliding::OfCore(*conv);
+  const Ints block = c.value(1)->ToInts();
+  const int64_t added = sliding.rank() - std::ssize(block);
+  const auto widened = [&](const Shape& shape) {
+    return added == 1 ? shape.Inserting(1, 1) : shape;
+  };
+  const Ints ones(sliding.rank(), 1);
+  if (added < 0 || added > 1 || conv->shape(0) != widened(split->out()) ||
+      conv->out() != widened(c.shape(0)))
+    return {};
+  if (sliding.same || sliding.strides != ones || sliding.dilations != ones ||
+      sliding.pads != Ints(sliding.pads.size()))
+    return {};
+  const Ints pads = split->constant(2)->ToInts();
+  const Ints crops = c.value(2)->ToInts();
+  for (int64_t i = 0; i < std::ssize(pads); ++i) {
+    if (pads[i] < crops[i]) return {};
+    sliding.pads[2 * added + i] = pads[i] - crops[i];
+    sliding.dilations[added + i / 2] = block[i / 2];
+  }
+  return b.Reshape(
+      b("_Conv", {b.Reshape(split->inputs[0], widened(split->shape(0))), conv->inputs[1]},
+        sliding.ToAttrs()),
+      c.out());
+}
+
 constexpr Op kOps[] = {
     {.signature =
          "SpaceToBatchND(input: T, block_shape: Tblock_shape, paddings: Tpaddings) -> (output: T) {"
          "Tblock_shape: type = int32, Tpaddings: type = int32}",
      .summary = "Pads images, and makes a batch entry of each position within a block.",
      .shape = ToBatchShape,
-     .expand = ExpandToBatch},
+     .expand = ExpandToBatch,
+     .traits = kExpandsLast},
     {.signature =
          "BatchToSpaceND(input: T, block_shape: Tblock_shape, crops: Tcrops) -> (output: T) {"
          "Tblock_shape: type = int32, Tcrops: type = int32}",
      .summary = "Interleaves batch entries into blocks, and crops: the inverse of SpaceToBatchND.",
      .shape = ToSpaceShape,
+     .lower = RecognizeDilation,
      .expand = ExpandToSpace},
 };
 const OpFamily kFamily(kOps);

@@ -2,6 +2,7 @@
 // loop is unrolled, reads find their writes at compile time and the list disappears.
 #include <numeric>
 
+#include "kernels/vector_loops.h"
 #include "ops/family.h"
 #include "ops/sequence.h"
 
@@ -60,6 +61,27 @@ void RunPop(Context& x) {
 void RunZerosLike(Context& x) {
   for (Tensor& item : TakeList(x).items) {
     if (item) item = Tensor::Zeros(item.dtype(), item.shape());
+  }
+}
+
+void RunAdd(Context& x) {
+  const Sequence& other = ListOf(x.in(1));
+  Sequence& sum = TakeList(x);
+  Require(sum.size() == other.size() && sum.dtype == other.dtype,
+          "cannot add a list of {} {} to one of {} {}", other.size(), other.dtype, sum.size(),
+          sum.dtype);
+  if (!IsFloating(sum.dtype)) FailUnsupported(sum.dtype);
+  const MapLoop add = VectorFunction(Simd::kAdd, sum.dtype).loop;
+  for (int64_t i = 0; i < sum.size(); ++i) {
+    Tensor& item = sum.items[i];
+    const Tensor& term = other.items[i];
+    if (item && term) {
+      Tensor total(sum.dtype, Unify(item.shape(), term.shape()));
+      add(item.data(), term.data(), nullptr, total.data(), total.count());
+      item = std::move(total);
+    } else if (term) {
+      item = term;
+    }
   }
 }
 
@@ -126,9 +148,13 @@ Lowered ForwardStack(Builder& b, const Call& c) {
       (c.Int("num_elements") >= 0 && c.Int("num_elements") != list->size))
     return {};
   if (list->stacked && list->written.empty()) return list->stacked;
-  if (std::ssize(list->written) < list->size) return {};
+  // Beyond this, elements that were never written are better left to run time.
+  if (list->written.empty() || list->size > 2 * std::ssize(list->written) + 64) return {};
   Values items;
-  for (const auto& [index, item] : list->written) items.push_back(item);
+  for (int64_t i = 0; i < list->size; ++i) {
+    if (!items.emplace_back(list->Item(b, i, c.out_dtype(), list->written.begin()->second->shape)))
+      return {};
+  }
   return b("Pack", std::move(items));
 }
 
@@ -149,6 +175,23 @@ Lowered ForwardZeros(Builder& b, const Call& c) {
   return b(
       "TensorListFromTensor",
       {b("ZerosLike", {list->stacked ? list->stacked : b("Pack", items)}), list->element_shape});
+}
+
+// The gradient of a read is a list with one element written, which is added to a running sum.
+Lowered ForwardAdd(Builder& b, const Call& c) {
+  std::optional<KnownList> sum = KnownList::Of(c.inputs[0]);
+  std::optional<KnownList> term = KnownList::Of(c.inputs[1]);
+  if (!sum || !term || sum->size != term->size) return {};
+  const bool swapped =
+      term->stacked || (!sum->stacked && term->written.size() > sum->written.size());
+  if (swapped) std::swap(sum, term);
+  if (term->stacked) return {};
+  Value* list = c.inputs[swapped];
+  for (const auto& [index, item] : term->written) {
+    Value* old = sum->Item(b, index, item->dtype, Shape::Unknown());
+    list = b("TensorListSetItem", {list, b.Int32(index), old ? b("AddN", {old, item}) : item});
+  }
+  return list;
 }
 
 Lowered ForwardElementShape(Builder& b, const Call& c) {
@@ -221,6 +264,12 @@ constexpr Op kOps[] = {
      .shape = [](Call& c) { c.out(0) = Shape(); },
      .lower = ForwardPop,
      .run = RunPop,
+     .traits = kListTraits},
+    {.signature = "_AddLists(a: variant, b: variant) -> (sum: variant)",
+     .summary = "The sums of the elements of two lists.",
+     .shape = ScalarShapes,
+     .lower = ForwardAdd,
+     .run = RunAdd,
      .traits = kListTraits},
     {.signature = "_ZerosLikeList(input_handle: variant) -> (output_handle: variant)",
      .summary = "The list with zeros for each element.",

@@ -1,20 +1,33 @@
-// Softmax over the last axis, and the losses built on it.
+// Functions of whole rows: softmax, the losses built on it, and layer normalization.
 #include "kernels/normalize.h"
 #include "ops/family.h"
 
 namespace runnel {
 namespace {
 
-template <bool kLog>
-void RunSoftmax(Context& x) {
+// Calls work.operator()<T>(offset, rows, columns) on ranges of rows.
+void ForRows(const Context& x, const auto& work) {
   const int64_t columns = x.in(0).shape().back();
   const int64_t rows = x.in(0).count() / columns;
   Dispatch(Floats{}, x.in(0).dtype(), [&]<class T> {
-    ParallelFor(rows, 0.25 * static_cast<double>(rows * (columns + 32)),
+    ParallelFor(rows, 0.2 * static_cast<double>(rows * (columns + 32)),
                 [&](int64_t top, int64_t bottom) {
-                  SoftmaxRows<T>(x.in<T>(0) + top * columns, x.out<T>() + top * columns,
-                                 bottom - top, columns, 1, kLog);
+                  work.template operator()<T>(top * columns, bottom - top, columns);
                 });
+  });
+}
+
+template <bool kLog>
+void RunSoftmax(Context& x) {
+  ForRows(x, [&]<class T>(int64_t offset, int64_t rows, int64_t columns) {
+    SoftmaxRows<T>(x.in<T>(0) + offset, x.out<T>() + offset, rows, columns, kLog);
+  });
+}
+
+void RunLayerNorm(Context& x) {
+  ForRows(x, [&]<class T>(int64_t offset, int64_t rows, int64_t columns) {
+    LayerNormRows<T>(x.in<T>(0) + offset, x.out<T>() + offset, rows, columns, *x.in<T>(3),
+                     x.in<T>(1), x.in<T>(2));
   });
 }
 
@@ -54,6 +67,11 @@ constexpr Op kOps[] = {
      .summary = "The logarithm of Softmax, without its underflow.",
      .shape = RowsShape,
      .run = RunSoftmax<true>},
+    {.signature = "_LayerNorm(x: T, gain: T, bias: T, epsilon: T) -> (y: T)",
+     .summary =
+         "Gives each row a mean of 0 and a variance of 1, and then scales and shifts each column.",
+     .shape = RowsShape,
+     .run = RunLayerNorm},
     {.signature = "SparseSoftmaxCrossEntropyWithLogits(features: T, labels: Tlabels) -> (loss: T, "
                   "backprop: T) {"
                   "Tlabels: type = int64}",
