@@ -32,9 +32,10 @@ def draw(title: str, ratios: Mapping[str, float]) -> str:
             text(max(x(1), x(ratio)) + 6, y + 4, f"{ratio:.2f}", "start"),
         ]
     size = f'width="{LEFT + WIDTH + 50}" height="{bottom + 26}"'
+    font = 'font-family="sans-serif" font-size="13"'
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">',
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>',
             *parts,
             "</svg>\n",
         ]

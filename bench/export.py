@@ -38,7 +38,7 @@ def export(name: str, folder: Path) -> None:
     save_model(workload, folder / "saved_model_xla", xla=True)
     if not workload.trains:
         save_onnx(workload, folder / "model.onnx")
-    # Last, since a training step changes the weights, and since this file marks the folder as complete.
+    # Last: a training step changes the weights, and this file marks the folder as complete.
     answer = workload.function(*map(tf.constant, workload.inputs))
     np.savez(folder / "data.npz", *workload.inputs, answer=answer)
 

@@ -1,4 +1,4 @@
-"""What a server does to a session, other than repeat one call. Prints microseconds a call, as JSON."""
+"""What a server does to a session besides repeating a call. Prints microseconds, as JSON."""
 
 import itertools
 import json

@@ -51,7 +51,7 @@ def assert_close(got, want, tolerance=None):
 
 
 class Model:
-    """The graph of `function(*inputs)`. Each way of passing the inputs takes another path in Runnel.
+    """The graph of `function(*inputs)`. Each way to pass the inputs takes its own path in Runnel.
 
     fed:      the plan is specialised on their shapes.
     constant: everything is folded.

@@ -105,8 +105,8 @@ def test_run_prints(cli, folder, tmp_path):
 def test_show(cli, folder):
     shown = " ".join(cli("show", folder / "model").stdout.split())
     assert (
-        "signature serving_default input features float32 [?,3] (serving_default_features:0) output scaled float32 [?,3]"
-        in shown
+        "signature serving_default input features float32 [?,3] (serving_default_features:0)"
+        " output scaled float32 [?,3]" in shown
     )
     assert shown.count("lacks") == 1
     assert "needs ops that Runnel lacks: Digamma signature serving_default" in shown

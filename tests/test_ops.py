@@ -99,3 +99,8 @@ def test_every_op_is_tested(runnel):
             for function, *inputs in CONTROL_FLOW.values():
                 tested |= ops_in(Model(function, inputs).graph.as_graph_def())
     assert {op.name for op in registered(runnel)} - tested == set()
+
+
+def test_the_docs_list_every_op(runnel):
+    page = (abi.ROOT / "docs/compatibility.md").read_text()
+    assert page.split("```")[1].split()[1:] == [op.name for op in registered(runnel)]

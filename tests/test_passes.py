@@ -1,4 +1,4 @@
-"""The optimised plan of a random graph gives the plain plan's answers, and each pass does its job."""
+"""A random graph's optimised plan gives the plain plan's answers, and each pass does its job."""
 
 import numpy as np
 import pytest

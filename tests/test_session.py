@@ -115,6 +115,8 @@ def test_an_unknown_op_fails_only_when_needed(runnel):
         runnel, graph(node("y", "Neg", "odd:2", T="FLOAT") + node("odd", "Oddity", "x") + X)
     )
     assert_close(session.run(["y"], {"odd:2": f(2)})[0], -f(2))
+    with pytest.raises(abi.StatusError, match="to be float32, but 'odd:2' is uint8"):
+        session.run(["y"], {"odd:2": np.uint8([1, 2])})
     with pytest.raises(abi.StatusError, match=r"node 'odd' .* the op 'Oddity'") as error:
         session.run(["y"], {"x": f(2)})
     assert error.value.code == NOT_FOUND
@@ -215,7 +217,8 @@ import numpy as np
 from tools import abi
 
 def threads():
-    return sum(open(f"/proc/self/task/{t}/comm").read() == "runnel\\n" for t in os.listdir("/proc/self/task"))
+    names = [open(f"/proc/self/task/{t}/comm").read() for t in os.listdir("/proc/self/task")]
+    return names.count("runnel\\n")
 
 library = abi.Library(sys.argv[1])
 graph, fetch, feed = open(sys.argv[2], "rb").read(), sys.argv[3], sys.argv[4]

@@ -13,7 +13,7 @@ raw = tf.raw_ops
 
 @pytest.fixture
 def compare(runnel, tensorflow):
-    """Runs each step on both libraries. A step is a tensor, an op, or either with a dict of feeds."""
+    """Runs each step on both libraries. A step is tensors and ops, perhaps paired with feeds."""
 
     def outcome(session, step):
         what, feeds = step if isinstance(step, tuple) else (step, {})

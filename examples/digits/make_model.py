@@ -30,7 +30,7 @@ STYLES = {
 
 def draw(digit: int, rng: np.random.Generator) -> np.ndarray:
     path = np.array([[int(x), int(y)] for x, y in rng.choice(STYLES[digit]).split()], float)
-    path += rng.normal(0, 0.2, path.shape) - (2, 4)
+    path += rng.normal(0, 0.2, path.shape) - np.array([2, 4])
     transform = [
         [rng.uniform(1.3, 2.8), rng.normal(0, 0.15)],
         [rng.normal(0, 0.25), rng.uniform(1.1, 1.7)],

@@ -53,7 +53,6 @@ std::unordered_map<const Call*, Cluster> FindClusters(const Block& block) {
       entry.count += runs_at == entry.earliest;
     };
     std::ranges::for_each(call->inputs, note);
-    if (call->guard) users[call->guard->id] = {0, 0};
   }
   return clusters;
 }

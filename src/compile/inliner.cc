@@ -26,8 +26,20 @@ std::optional<const Guard*> Side(Scope& scope, const Guard* guard, Value* predic
   return predicate->constant.scalar<bool>() == sense ? std::optional(guard) : std::nullopt;
 }
 
-[[noreturn]] void FailUnknownOp(const Node& node) {
-  Fail(Code::kNotFound, "Runnel does not have the op '{}'", node.def.op);
+// The type of an output of an op that Runnel lacks is known only once it is fed.
+void CheckFedTypes(const Node& node, const Bindings& inputs) {
+  std::vector<DType> dtypes;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (node.inputs[i].dtype() != DType::kInvalid || inputs[i].value == nullptr) continue;
+    dtypes.resize(inputs.size(), DType::kInvalid);
+    dtypes[i] = inputs[i].value->dtype;
+  }
+  try {
+    if (!dtypes.empty()) node.CheckInputTypes(dtypes);
+  } catch (Error& error) {
+    error.AtNode(node.name(), node.def.op);
+    throw;
+  }
 }
 
 }  // namespace
@@ -70,6 +82,7 @@ void Inliner::Run(Scope& scope, const Guard* guard, Activation& activation,
 void Inliner::RunNode(Scope& scope, const Guard* guard, Activation& activation, const Node& node) {
   Bindings inputs;
   for (const Port& input : node.inputs) inputs.push_back(activation.At(input));
+  CheckFedTypes(node, inputs);
   Activation::State& state = activation.states[&node] = {};
   scope.builder().origin = &node;
   if (node.role() == Role::kMerge) {
@@ -102,7 +115,8 @@ void Inliner::RunNode(Scope& scope, const Guard* guard, Activation& activation, 
 
 Bindings Inliner::Apply(Scope& scope, const Guard* guard, const Node& node,
                         const Bindings& inputs) {
-  if (node.signature == nullptr) FailUnknownOp(node);
+  if (node.signature == nullptr)
+    Fail(Code::kNotFound, "Runnel does not have the op '{}'", node.def.op);
   const auto read_all = [&] {
     Values values;
     for (const Binding& input : inputs) values.push_back(scope.Read(input, guard));

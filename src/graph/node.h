@@ -42,6 +42,8 @@ struct Node {
   bool TakesReference(size_t input) const {
     return signature && input < signature->input_arg.size() && signature->input_arg[input].is_ref;
   }
+  // Throws unless input i may have the type dtypes[i]. kInvalid stands for one that is not known.
+  void CheckInputTypes(std::span<const DType> dtypes) const;
   // The shape that a placeholder or variable declares, or that the exporter recorded.
   Shape DeclaredShape(int output) const;
 };

@@ -17,21 +17,6 @@ void ResolveOp(Node& node, const FunctionLibrary& library) {
   }
 }
 
-void CheckInputTypes(const Node& node) {
-  std::vector<DType> expected;
-  for (const OpDef::Arg& arg : node.signature->input_arg)
-    AppendDTypes(*node.signature, arg, node.attrs(), expected);
-  Require(expected.size() == node.inputs.size(), "expected {} inputs, got {}", expected.size(),
-          node.inputs.size());
-  for (size_t i = 0; i < expected.size(); ++i) {
-    const DType given = node.inputs[i].dtype();
-    if (given == DType::kInvalid || given == expected[i] || RemoveRef(given) == expected[i])
-      continue;
-    Fail(Code::kInvalidArgument, "expected input {} to be {}, but '{}' is {}", i, expected[i],
-         node.inputs[i].name(), given);
-  }
-}
-
 }  // namespace
 
 void NodeSet::Add(std::vector<NodeDef> defs, const FunctionLibrary& library) {
@@ -70,7 +55,9 @@ void NodeSet::Link(Node& node) const {
       node.inputs.push_back(GetPort(input, Code::kInvalidArgument));
     }
   }
-  if (node.signature != nullptr) CheckInputTypes(node);
+  std::vector<DType> dtypes;
+  for (const Port& input : node.inputs) dtypes.push_back(input.dtype());
+  node.CheckInputTypes(dtypes);
 }
 
 // Only a loop's edge from NextIteration to Merge may close a cycle.

@@ -24,7 +24,13 @@ std::unique_ptr<Convolution<T>> Convolution<T>::Choose(const Window& window, int
     }
     if (best > 0) return std::make_unique<WinogradConvolution<T>>(window, outputs, best);
   }
-  return std::make_unique<DirectConvolution<T>>(window, outputs, groups);
+  return std::make_unique<DirectConvolution<T>>(window, outputs, groups, groups == 1);
+}
+
+template <class T>
+std::unique_ptr<Convolution<T>> Convolution<T>::Plain(const Window& window, int64_t outputs,
+                                                      int64_t groups) {
+  return std::make_unique<DirectConvolution<T>>(window, outputs, groups, false);
 }
 
 template class Convolution<float>;

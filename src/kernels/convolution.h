@@ -17,6 +17,9 @@ class Convolution {
   // The way that a cost model expects to be fastest. The output must not be empty.
   static std::unique_ptr<Convolution> Choose(const Window& window, int64_t outputs, int64_t groups);
 
+  // The way that combines each output's own inputs, and no others.
+  static std::unique_ptr<Convolution> Plain(const Window& window, int64_t outputs, int64_t groups);
+
   virtual ~Convolution() = default;
 
   // Identifies what Pack() makes of a filter.
@@ -24,8 +27,10 @@ class Convolution {
   virtual int64_t PackedSize() const = 0;
   virtual void Pack(const T* filter, T* packed) const = 0;
 
-  virtual void Run(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
-                   Scratch& scratch) const = 0;
+  // Returns false if a NaN or an infinity may have reached outputs that it does not belong to. Then
+  // the plain way must compute them again.
+  [[nodiscard]] virtual bool Run(const T* input, const T* packed, T* out,
+                                 const Epilogue<T>& epilogue, Scratch& scratch) const = 0;
 };
 
 }  // namespace runnel

@@ -185,7 +185,7 @@ void DepthwiseConvolution<T>::Pack(const T* filter, T* packed) const {
 }
 
 template <class T>
-void DepthwiseConvolution<T>::Run(const T* input, const T* packed, T* out,
+bool DepthwiseConvolution<T>::Run(const T* input, const T* packed, T* out,
                                   const Epilogue<T>& epilogue, Scratch& /*scratch*/) const {
   const Window& w = window_;
   const auto convolve = RUNNEL_DISPATCH(ConvolveLines<T>);
@@ -198,6 +198,7 @@ void DepthwiseConvolution<T>::Run(const T* input, const T* packed, T* out,
                     epilogue.then({line * w.x.output, (line + count) * w.x.output, 0, w.channels});
                 }
               });
+  return true;
 }
 
 template class DepthwiseConvolution<float>;

@@ -1,8 +1,9 @@
 #include "kernels/direct_convolution.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "core/thread_pool.h"
+#include "kernels/reduce.h"
 
 namespace runnel {
 namespace {
@@ -58,11 +59,12 @@ double DirectConvolution<T>::Nanoseconds(const Window& window, int64_t outputs) 
 }
 
 template <class T>
-DirectConvolution<T>::DirectConvolution(const Window& window, int64_t outputs, int64_t groups)
+DirectConvolution<T>::DirectConvolution(const Window& window, int64_t outputs, int64_t groups,
+                                        bool may_widen)
     : window_(window),
       outputs_(outputs),
       groups_(groups),
-      pixels_per_row_(groups == 1 ? BestPixelsPerRow<T>(window, outputs) : 1),
+      pixels_per_row_(may_widen ? BestPixelsPerRow<T>(window, outputs) : 1),
       widened_(Widen(window, pixels_per_row_)),
       patches_(widened_),
       panels_(widened_.taps() * window.channels / groups, outputs / groups * pixels_per_row_) {
@@ -122,7 +124,7 @@ void DirectConvolution<T>::Pack(const T* filter, T* packed) const {
 }
 
 template <class T>
-void DirectConvolution<T>::Run(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
+bool DirectConvolution<T>::Run(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
                                Scratch& scratch) const {
   T* room = scratch.Get<T>(patches_.padded_size() + 2 * panels_.columns);
   Product<T> product = {.rows = window_.output_pixels(),
@@ -133,11 +135,18 @@ void DirectConvolution<T>::Run(const T* input, const T* packed, T* out, const Ep
                         .out_stride = outputs_,
                         .epilogue = epilogue};
   product.left.data = patches_.Pad(input, room);
-  if (groups_ == 1 && pixels_per_row_ == 1) return Multiply(product);
+  if (groups_ == 1 && pixels_per_row_ == 1) {
+    Multiply(product);
+    return true;
+  }
 
   product.epilogue.then = {};  // The products' regions are not the output's.
   if (pixels_per_row_ > 1) {
     RunWidened(product, room + patches_.padded_size());
+    // The wider filter's zeros turn a neighbour's infinity into NaN.
+    T sum = 0;
+    Reduce(Reduction::kSum, {1, product.rows * outputs_, 1}, out, &sum, scratch);
+    if (std::isnan(sum)) return false;
   } else {
     for (int64_t group = 0; group < groups_; ++group) {
       Product<T> part = product;
@@ -148,9 +157,8 @@ void DirectConvolution<T>::Run(const T* input, const T* packed, T* out, const Ep
       Multiply(part);
     }
   }
-  if (!epilogue.then) return;
-  ParallelFor(product.rows, epilogue.then_nanoseconds,
-              [&](int64_t top, int64_t bottom) { epilogue.then({top, bottom, 0, outputs_}); });
+  FinishAtOnce(epilogue, product.rows, outputs_);
+  return true;
 }
 
 template <class T>

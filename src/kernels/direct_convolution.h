@@ -13,14 +13,14 @@ namespace runnel {
 template <class T>
 class DirectConvolution : public Convolution<T> {
  public:
-  DirectConvolution(const Window& window, int64_t outputs, int64_t groups);
+  DirectConvolution(const Window& window, int64_t outputs, int64_t groups, bool may_widen);
 
   static double Nanoseconds(const Window& window, int64_t outputs);
 
   Ints Layout() const override;
   int64_t PackedSize() const override { return groups_ * panels_.size(); }
   void Pack(const T* filter, T* packed) const override;
-  void Run(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
+  bool Run(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
            Scratch& scratch) const override;
 
  private:

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/function_ref.h"
+#include "core/thread_pool.h"
 
 namespace runnel {
 
@@ -36,5 +37,13 @@ struct Epilogue {
     return part;
   }
 };
+
+// Applies `then` to a whole result, for a kernel that does not finish it region by region.
+template <class T>
+void FinishAtOnce(const Epilogue<T>& epilogue, int64_t rows, int64_t columns) {
+  if (!epilogue.then) return;
+  ParallelFor(rows, epilogue.then_nanoseconds,
+              [&](int64_t top, int64_t bottom) { epilogue.then({top, bottom, 0, columns}); });
+}
 
 }  // namespace runnel

@@ -65,7 +65,7 @@ void WinogradConvolution<T>::Pack(const T* filter, T* packed) const {
 }
 
 template <class T>
-void WinogradConvolution<T>::RunBlock(const T* input, const T* packed, T* out,
+bool WinogradConvolution<T>::RunBlock(const T* input, const T* packed, T* out,
                                       const Epilogue<T>& epilogue, const Region& block) const {
   const WinogradTransforms<T> transforms = WinogradTransforms<T>::Get(tile_);
   const int64_t tiles = block.bottom - block.top;
@@ -75,7 +75,7 @@ void WinogradConvolution<T>::RunBlock(const T* input, const T* packed, T* out,
   Planes<T> sums = {nullptr, width, OddLineStride<T>(tiles * width)};
   in.data = Scratch::OfThread().Get<T>(planes() * (in.plane_stride + sums.plane_stride));
   sums.data = in.data + planes() * in.plane_stride;
-  transforms.input(window_, input, block.top, block.bottom, in);
+  if (!transforms.input(window_, input, block.top, block.bottom, in)) return false;
 
   Product<T> product = {.rows = tiles,
                         .left = {.run = window_.channels, .row_stride = channels},
@@ -92,10 +92,11 @@ void WinogradConvolution<T>::RunBlock(const T* input, const T* packed, T* out,
     transforms.output(window_, sums, {block.top, block.bottom, left, right}, panels_.columns,
                       epilogue, out);
   }
+  return true;
 }
 
 template <class T>
-void WinogradConvolution<T>::Run(const T* input, const T* packed, T* out,
+bool WinogradConvolution<T>::Run(const T* input, const T* packed, T* out,
                                  const Epilogue<T>& epilogue, Scratch& /*scratch*/) const {
   const int64_t outputs = panels_.columns;
   const int64_t tiles = CountTiles(window_, tile_);
@@ -115,16 +116,17 @@ void WinogradConvolution<T>::Run(const T* input, const T* packed, T* out,
   const auto column_at = [&](int64_t part) {
     return std::min(outputs, panels_.count * part / parts * panels_.width);
   };
+  std::atomic<bool> finite = true;
   ParallelFor(blocks * parts, nanoseconds, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       const Region block = {tile_at(i / parts), tile_at(i / parts + 1), column_at(i % parts),
                             column_at(i % parts + 1)};
-      if (block.top < block.bottom) RunBlock(input, packed, out, epilogue, block);
+      if (block.top < block.bottom && !RunBlock(input, packed, out, epilogue, block))
+        finite = false;
     }
   });
-  if (!epilogue.then) return;
-  ParallelFor(window_.output_pixels(), epilogue.then_nanoseconds,
-              [&](int64_t top, int64_t bottom) { epilogue.then({top, bottom, 0, outputs}); });
+  if (finite) FinishAtOnce(epilogue, window_.output_pixels(), outputs);
+  return finite;
 }
 
 template class WinogradConvolution<float>;

@@ -18,13 +18,13 @@ class WinogradConvolution : public Convolution<T> {
   Ints Layout() const override { return {'W', tile_, panels_.depth, panels_.columns}; }
   int64_t PackedSize() const override { return planes() * panels_.size(); }
   void Pack(const T* filter, T* packed) const override;
-  void Run(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
+  bool Run(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
            Scratch& scratch) const override;
 
  private:
   int64_t planes() const { return int64_t{tile_ + 2} * (tile_ + 2); }
   // Tiles [top, bottom) and output channels [left, right).
-  void RunBlock(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
+  bool RunBlock(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
                 const Region& block) const;
 
   Window window_;

@@ -131,12 +131,14 @@ struct TilePlace {
 };
 
 template <class T, int kTile>
-void TransformInput(const Window& w, const T* image, int64_t first_tile, int64_t last_tile,
+bool TransformInput(const Window& w, const T* image, int64_t first_tile, int64_t last_tile,
                     const Planes<T>& planes) {
   constexpr int kSide = kTile + 2;
   const int64_t channels = w.channels;
   const int64_t line = w.x.input * channels;
   const int64_t plane_stride = planes.plane_stride;
+  Vec<T> poison =
+      Splat<T>(0);  // Becomes NaN. Between them, a tile's corners depend on all its inputs.
   for (int64_t tile = first_tile; tile < last_tile; ++tile) {
     const TilePlace place(w, kTile, tile);
     const int64_t top = w.y.Start(place.y);
@@ -146,7 +148,9 @@ void TransformInput(const Window& w, const T* image, int64_t first_tile, int64_t
     for (int64_t c = 0; c < channels; c += kLanes<T>) {
       const T* from = image + (place.image * w.y.input + top) * line + left * channels + c;
       T* to = planes.data + (tile - first_tile) * planes.row_stride + c;
-      const auto store = [&](int /*y*/, int /*x*/, Vec<T> v) RUNNEL_LAMBDA {
+      const auto store = [&](int y, int x, Vec<T> v) RUNNEL_LAMBDA {
+        if (y % (kSide - 1) == 0 && x % (kSide - 1) == 0)
+          poison = hn::MulAdd(v, Splat<T>(0), poison);
         StoreAll(v, to);
         to += plane_stride;
       };
@@ -167,6 +171,7 @@ void TransformInput(const Window& w, const T* image, int64_t first_tile, int64_t
       }
     }
   }
+  return hn::AllFalse(Tag<T>(), hn::IsNaN(poison));
 }
 
 template <class T, int kTile>

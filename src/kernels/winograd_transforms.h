@@ -20,7 +20,8 @@ template <class T>
 struct WinogradTransforms {
   // `count` filters whose nine taps are `tap_stride` apart.
   void (*filter)(const T* taps, int64_t tap_stride, int64_t count, T* to, int64_t plane_stride);
-  void (*input)(const Window& window, const T* image, int64_t first_tile, int64_t last_tile,
+  // Returns whether all that it read was finite.
+  bool (*input)(const Window& window, const T* image, int64_t first_tile, int64_t last_tile,
                 const Planes<T>& to);
   // `block` gives the tiles and the output channels that `from` holds.
   void (*output)(const Window& window, const Planes<T>& from, const Region& block, int64_t outputs,

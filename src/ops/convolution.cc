@@ -23,26 +23,34 @@ void ConvShape(Call& c) {
 }
 
 template <class T>
+Tensor Pack(const Convolution<T>& convolution, const Tensor& filter) {
+  Tensor packed(kDTypeOf<T>, {convolution.PackedSize()});
+  convolution.Pack(filter.data<T>(), packed.data<T>());
+  return packed;
+}
+
+template <class T>
 Kernel ConvKernel(const Call& c) {
   const Shape& filter = c.shape(1);
   const Window window = Sliding::OfCore(c).Over(c.shape(0), filter.dims());
-  const std::shared_ptr<const Convolution<T>> convolution =
-      Convolution<T>::Choose(window, filter.back(), window.channels / filter[filter.rank() - 2]);
-  const auto pack = [convolution](const Tensor& weights) {
-    Tensor packed(kDTypeOf<T>, {convolution->PackedSize()});
-    convolution->Pack(weights.data<T>(), packed.data<T>());
-    return packed;
-  };
+  const int64_t outputs = filter.back();
+  const int64_t groups = window.channels / filter.end()[-2];
+  const std::shared_ptr<const Convolution<T>> fastest =
+      Convolution<T>::Choose(window, outputs, groups);
   std::shared_ptr<const Tensor> packed;
   if (const Tensor* weights = c.constant(1)) {
-    packed =
-        c.environment->weights.Get(*weights, convolution->Layout(), [&] { return pack(*weights); });
+    packed = c.environment->weights.Get(*weights, fastest->Layout(),
+                                        [&] { return Pack(*fastest, *weights); });
   }
-  return [convolution, pack, packed, bound = BoundEpilogue(c)](Context& x) {
-    const Tensor fresh = packed ? Tensor() : pack(x.in(1));
+  return [=, bound = BoundEpilogue(c)](Context& x) {
     bound.With<T>(x, [&](const Epilogue<T>& epilogue) {
-      convolution->Run(x.in<T>(0), (packed ? *packed : fresh).template data<T>(), x.out<T>(),
+      const auto run = [&](const Convolution<T>& way, const Tensor* ready) {
+        const Tensor fresh = ready ? Tensor() : Pack(way, x.in(1));
+        return way.Run(x.in<T>(0), (ready ? *ready : fresh).template data<T>(), x.out<T>(),
                        epilogue, x.scratch());
+      };
+      if (!run(*fastest, packed.get()))
+        run(*Convolution<T>::Plain(window, outputs, groups), nullptr);
     });
   };
 }
