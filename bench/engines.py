@@ -1,6 +1,7 @@
 """Each engine behind one interface: load a workload, give its first answer, then run it again."""
 
 import os
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,20 +19,10 @@ CORES = len(os.sched_getaffinity(0))
 ON_CALLERS_THREAD = bytes([0x28, *[0xFF] * 9, 0x01])
 
 
-def names_in(session: abi.Session, inputs: Inputs) -> tuple[str, dict[str, np.ndarray]]:
-    """The fetch and the feeds of a workload's signature."""
-    fetch = (
-        "StatefulPartitionedCall"
-        if session.output("AssignVariableOp").oper
-        or session.output("StatefulPartitionedCall_2").oper
-        else "PartitionedCall"
-    )
-    return fetch, {f"serving_default_x{i}": x for i, x in enumerate(inputs)}
-
-
 def through_c_abi(library: Path, config: bytes, model: str, folder: Path, inputs: Inputs) -> Loaded:
     session = abi.Session(abi.Library(library), folder / model, config)
-    fetch, feeds = names_in(session, inputs)
+    fetch = (folder / model / "fetch.txt").read_text()
+    feeds = {f"serving_default_x{i}": x for i, x in enumerate(inputs)}
     return session.run([fetch], feeds)[0], session.bind(fetch, feeds)
 
 
@@ -41,6 +32,7 @@ def tensorflow(config: bytes, model: str, onednn: bool, folder: Path, inputs: In
 
 
 def onnx_runtime(threads: int, folder: Path, inputs: Inputs) -> Loaded:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -55,6 +47,7 @@ def onnx_runtime(threads: int, folder: Path, inputs: Inputs) -> Loaded:
 
 
 def open_vino(threads: int, folder: Path, inputs: Inputs) -> Loaded:
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # Reports nothing then.
     import openvino
 
     settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}

@@ -6,6 +6,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import tensorflow as tf
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from bench.workloads import WORKLOADS, Workload
 
@@ -20,6 +21,9 @@ def save_model(workload: Workload, folder: Path, xla: bool) -> None:
     function = tf.function(workload.function, jit_compile=xla)
     signature = tf.function(lambda *inputs: {"y": function(*inputs)}, input_signature=specs)
     tf.saved_model.save(module, str(folder), signature)
+    saved = SavedModel.FromString((folder / "saved_model.pb").read_bytes())
+    output = saved.meta_graphs[0].signature_def["serving_default"].outputs["y"]
+    (folder / "fetch.txt").write_text(output.name)
 
 
 def save_onnx(workload: Workload, path: Path) -> None:

@@ -27,7 +27,7 @@ def start(library: abi.Library, model: Callable[[], keras.Model]) -> abi.Session
         weights = network.weights[0].value
         with tf.control_dependencies([weights.assign(weights * -1)]):
             tf.constant(0, name="assign")
-        tf.group([w.value.initializer for w in network.weights], name="init")
+        tf.group([w.value.assign(noise(*w.shape) / 20) for w in network.weights], name="init")
     session = abi.Session(library, graph.as_graph_def().SerializeToString())
     session.run([], targets=["init"])
     return session

@@ -197,7 +197,8 @@ class Session:
             (c.c_void_p * len(feeds))(*map(self.library.new_tensor, feeds.values())), len(feeds),
             (Output * len(fetches))(*map(self.output, fetches)),
             (c.c_void_p * len(fetches))(), len(fetches),
-            (c.c_void_p * len(targets))(*(self.output(name).oper for name in targets)), len(targets),
+            (c.c_void_p * len(targets))(*(self.output(name).oper for name in targets)),
+            len(targets),
             None,
         )  # fmt: skip
 

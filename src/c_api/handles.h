@@ -26,6 +26,8 @@ struct TF_Graph {
 
 namespace runnel {
 
+inline DType ToDType(TF_DataType dtype) { return static_cast<DType>(dtype); }
+
 // A TF_Operation is a Node under another name.
 inline const Node* ToNode(const TF_Operation* oper) { return reinterpret_cast<const Node*>(oper); }
 inline TF_Operation* ToOperation(const Node* node) {

@@ -25,7 +25,7 @@ int TF_OperationNumInputs(TF_Operation* oper) {
 }
 
 TF_DataType TF_OperationInputType(TF_Input input) {
-  const runnel::DType given{TF_OperationOutputType(TF_OperationInput(input))};
+  const runnel::DType given = runnel::ToDType(TF_OperationOutputType(TF_OperationInput(input)));
   return static_cast<TF_DataType>(
       IsRef(given) && ToNode(input.oper)->TakesReference(input.index) ? given : RemoveRef(given));
 }

@@ -10,7 +10,7 @@ bool IsAligned(const void* data) { return reinterpret_cast<uintptr_t>(data) % kA
 // The strings of a caller's tensor are the caller's to free, so its buffer is plain bytes.
 TF_Tensor Wrap(TF_DataType type, const int64_t* dims, int num_dims, void* data, size_t length,
                Buffer buffer) {
-  const DType dtype{type};
+  const DType dtype = ToDType(type);
   Require(num_dims == 0 || (num_dims > 0 && dims != nullptr), "the dimensions are missing");
   const Shape shape = IntSpan(dims, num_dims);
   Require(shape.known() && ElementSize(dtype) > 0 && !IsHandle(dtype), "a tensor cannot be {} {}",
@@ -27,9 +27,10 @@ TF_Tensor Wrap(TF_DataType type, const int64_t* dims, int num_dims, void* data, 
 using runnel::Buffer;
 using runnel::DType;
 using runnel::Guarded;
+using runnel::ToDType;
 
 size_t TF_DataTypeSize(TF_DataType dtype) {
-  return IsPlain(DType{dtype}) ? ElementSize(DType{dtype}) : 0;
+  return IsPlain(ToDType(dtype)) ? ElementSize(ToDType(dtype)) : 0;
 }
 
 TF_Tensor* TF_AllocateTensor(TF_DataType dtype, const int64_t* dims, int num_dims, size_t length) {
@@ -90,10 +91,10 @@ void TF_TensorBitcastFrom(const TF_Tensor* from, TF_DataType dtype, TF_Tensor* t
     const runnel::Tensor& source = runnel::Required(from, "from").tensor;
     TF_Tensor result =
         runnel::Wrap(dtype, dims, num_dims, source.data(), from->length, source.buffer());
-    runnel::Require(
-        IsPlain(source.dtype()) && IsPlain(DType{dtype}) && result.tensor.bytes() == source.bytes(),
-        "cannot see {} {} as {} {}", source.dtype(), source.shape(), DType{dtype},
-        result.tensor.shape());
+    runnel::Require(IsPlain(source.dtype()) && IsPlain(ToDType(dtype)) &&
+                        result.tensor.bytes() == source.bytes(),
+                    "cannot see {} {} as {} {}", source.dtype(), source.shape(), ToDType(dtype),
+                    result.tensor.shape());
     runnel::Required(to, "to") = std::move(result);
   });
 }

@@ -32,8 +32,7 @@ class Draft {
     }
     if (fused_.clamps()) return false;
     const int64_t count = other->shape.count();
-    const bool per_column =
-        out.back() > 0 && (count == 1 || (count == out.back() && other->shape.back() == count));
+    const bool per_column = out.back() > 0 && IsPerColumn(other->shape, out.back());
     // With one row, anything has the shape of a bias; but only what is known early is worth
     // combining.
     const bool early = other->constant || count < out.count() || !out.known();
@@ -69,8 +68,7 @@ class Draft {
 
  private:
   Value* Columns(Builder& b, Value* operand) const {
-    return b("BroadcastTo",
-             {b.Reshape(operand, {operand->shape.count()}), b.Vector({product_.out().back()})});
+    return AsColumns(b, operand, product_.out().back());
   }
 
   const Call& product_;

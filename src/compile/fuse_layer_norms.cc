@@ -107,12 +107,9 @@ Lowered Fuse(Rewriter& b, const Call& call) {
   Values inputs = {norm.x, norm.gain ? norm.gain : b.Scalar(norm.x, 1), norm.bias, norm.epsilon};
   for (const int i : {1, 2}) {
     const Shape& shape = inputs[i]->shape;
-    if (width < 1 || !(shape.count() == 1 || (shape.count() == width && shape.back() == width)))
-      return {};
+    if (width < 1 || !IsPerColumn(shape, width)) return {};
   }
-  for (const int i : {1, 2})
-    inputs[i] =
-        b("BroadcastTo", {b.Reshape(inputs[i], {inputs[i]->shape.count()}), b.Vector({width})});
+  for (const int i : {1, 2}) inputs[i] = AsColumns(b, inputs[i], width);
   return b("_LayerNorm", inputs);
 }
 

@@ -73,10 +73,8 @@ bool CanFollow(const Cluster& cluster, const MapChain& chain, const Values& inpu
   for (const Call* call : cluster.calls) uses += std::ranges::count(call->inputs, result);
   return uses == result->uses &&
          (result->shape.known() || std::ranges::all_of(inputs, [&](const Value* input) {
-            const int64_t count = input->shape.count();
-            return input == result || (result->shape.has_rank() &&
-                                       (count == 1 || (count > 1 && count == input->shape.back() &&
-                                                       count == result->shape.back())));
+            return input == result ||
+                   (result->shape.rank() > 0 && IsPerColumn(input->shape, result->shape.back()));
           }));
 }
 

@@ -71,10 +71,10 @@ class RolledLoop {
 
   Values Compile(const LoopParts& parts) {
     const Node* origin = outer_.builder().origin;
-    std::optional<Scope> body;
+    std::unique_ptr<Scope> body;
     while (!TryBody(body, parts)) {
     }
-    std::optional<Scope> condition;
+    std::unique_ptr<Scope> condition;
     const Values carried = Enter(condition);
     Value* go_on = parts.condition(*condition, carried);
     BlockBuilder& b = condition->Under(guard_);
@@ -105,8 +105,9 @@ class RolledLoop {
   }
 
  private:
-  Values Enter(std::optional<Scope>& scope) const {
-    scope.emplace(outer_.compilation(), guard_).in_loop = true;
+  Values Enter(std::unique_ptr<Scope>& scope) const {
+    scope = std::make_unique<Scope>(outer_.compilation(), guard_);
+    scope->in_loop = true;
     Values carried = initial_;
     for (size_t i = 0; i < carried.size(); ++i) {
       if (varies_[i]) carried[i] = scope->builder().Parameter(carried[i]->dtype, shapes_[i]);
@@ -114,7 +115,7 @@ class RolledLoop {
     return carried;
   }
 
-  bool TryBody(std::optional<Scope>& scope, const LoopParts& parts) {
+  bool TryBody(std::unique_ptr<Scope>& scope, const LoopParts& parts) {
     const Values before = Enter(scope);
     Values after = parts.body(*scope, before);
     BlockBuilder& b = scope->builder();

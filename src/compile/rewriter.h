@@ -32,6 +32,16 @@ class Rewriter : public BlockBuilder {
 // counts every value's uses.
 void RemoveDeadCode(Block& block);
 
+// Whether an operand of this shape is one number, or one for each of `columns` on the last axis.
+inline bool IsPerColumn(const Shape& shape, int64_t columns) {
+  return shape.count() == 1 || (columns > 1 && shape.count() == columns && shape.back() == columns);
+}
+
+// Such an operand, as a vector.
+inline Value* AsColumns(Builder& b, Value* operand, int64_t columns) {
+  return b("BroadcastTo", {b.Reshape(operand, {operand->shape.count()}), b.Vector({columns})});
+}
+
 // Whether `value` comes from a call under `guard`, and has exactly one use.
 inline bool IsExclusive(const Value* value, const Value* guard) {
   return value->producer && value->uses == 1 && value->producer->guard == guard;

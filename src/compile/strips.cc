@@ -134,8 +134,8 @@ std::vector<RowRange> Strips::Ranges(int64_t index, int64_t count) const {
 
 std::vector<double> Strips::Shares(int64_t count, int64_t taken) const {
   const int64_t first = count - taken;
-  std::vector<double> shares(
-      size(), 1 - static_cast<double>(units_ * first / count) / static_cast<double>(units_));
+  const int64_t units = units_ - units_ * first / count;
+  std::vector<double> shares(size(), static_cast<double>(units) / static_cast<double>(units_));
   if (!slides_) return shares;
   // Every strip but the last overlaps on both sides, about as much as the one before the last.
   const std::vector<RowRange> last = Ranges(count - 1, count);

@@ -81,7 +81,11 @@ TensorSlice Resolve(TensorSlice slice, const Shape& shape, Code code, const std:
 std::pair<Shape, TensorSlice> ParseShapeAndSlice(std::string_view spec) {
   const char* at = spec.data();
   const char* const end = at + spec.size();
-  const auto accept = [&](char c) { return at != end && *at == c && ++at; };
+  const auto accept = [&](char c) {
+    const bool found = at != end && *at == c;
+    at += found;
+    return found;
+  };
   const auto number = [&] {
     int64_t value = 0;
     const auto [next, error] = std::from_chars(at, end, value);

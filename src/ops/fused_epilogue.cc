@@ -8,11 +8,12 @@ const FusedEpilogue& FusedEpilogue::Of(const Call& call) {
 }
 
 BoundEpilogue::BoundEpilogue(const Call& call) : fused_(FusedEpilogue::Of(call)) {
-  if (!fused_.chain) return;
+  const std::optional<MapChain>& chain = fused_.chain;
+  if (!chain) return;
   std::vector<Shape> shapes;
   for (int i = fused_.first_chain_input; i < call.arity(); ++i) shapes.push_back(call.shape(i));
   shapes.insert(shapes.begin() + fused_.chain_result, call.out());
-  mapper_ = fused_.chain->Bind(shapes, call.out(), true);
+  mapper_ = chain->Bind(shapes, call.out(), true);
 }
 
 void BoundEpilogue::ListArrays(const Context& x, void** arrays) const {

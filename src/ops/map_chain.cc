@@ -17,8 +17,10 @@ bool ReadsWellByRows(StridedView view) {
 void MapShape(Call& c) {
   const auto& chain = c.Payload<MapChain>();
   Shape shape;
-  for (int i = 0; i < c.arity(); ++i)
-    shape = Broadcast(shape, chain.views[i] ? Shape(chain.views[i]->dims) : c.shape(i));
+  for (int i = 0; i < c.arity(); ++i) {
+    const std::optional<StridedView>& view = chain.views[i];
+    shape = Broadcast(shape, view ? Shape(view->dims) : c.shape(i));
+  }
   for (Value* output : c.outputs) output->shape = shape;
 }
 

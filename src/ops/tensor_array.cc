@@ -81,7 +81,7 @@ class KnownArray {
         return std::nullopt;
       const bool rows = call->shape(1).rank() > 0;
       const Shape& shape = call->shape(2);
-      if (rows && !(shape.known() && shape.rank() > 0 && shape[0] == call->shape(1).count()))
+      if (rows && (!shape.known() || shape.rank() == 0 || shape[0] != call->shape(1).count()))
         return std::nullopt;
       for (const int32_t index : call->constant(1)->flat<int32_t>()) {
         if (creator->Bool("dynamic_size")) known.size_ = std::max(known.size_, int64_t{index} + 1);
