@@ -115,7 +115,8 @@ class RandomGraph:
         )
         for step in tf.unstack(tf.reshape(x, [-1, *x.shape[2:]]), axis=1)[:: self.pick(1, -1)]:
             states.append(state := tf.tanh(tf.concat([step, state], 1) @ weights))
-        return tf.reshape(tf.stack(states, 1), [*x.shape[:3], 8])
+        stacked = tf.transpose(tf.stack(states)[:: self.pick(1, -1)], [1, 0, 2])
+        return tf.reshape(stacked + self.pick(0, tf.stack(states)[-1][:, None]), [*x.shape[:3], 8])
 
     def __call__(self, x):
         values = [x]
@@ -163,6 +164,10 @@ EFFECTS = {
     "sink_broadcasts": (
         lambda x: tf.exp(tf.broadcast_to(x[0, 0, 0], [9, 16])),
         "_View [1,16] -> [9,16]",
+    ),
+    "split_stacks": (
+        lambda x: tf.transpose(tf.stack([x[0, 0], -x[0, 1]]), [1, 0, 2]),
+        "ConcatV2 [64,1,16]",
     ),
     "fuse_layer_norms": (lambda x: layer_norm(x, 0), "_LayerNorm"),
     "sink_reshapes": (lambda x: tf.reshape(pointwise(x, 4), [-1, 4]) + f(4), "_Conv+bias"),

@@ -102,13 +102,14 @@ class Batcher {
   static Value* Slice(Rewriter& b, Group& group, Value* left, Value* weights) {
     const StridedView& view = *ViewOf(left);
     if (group.batched == nullptr) {
+      // The batch comes first, so that a thread computes the rows that it will need in every step.
       const StridedView all = {group.positions.begin()->first,
-                               {std::ssize(group.positions), view.dims[0], view.dims[1]},
-                               {group.Spacing().value_or(0), view.strides[0], view.strides[1]}};
+                               {view.dims[0], std::ssize(group.positions), view.dims[1]},
+                               {view.strides[0], group.Spacing().value_or(0), view.strides[1]}};
       group.batched = b("_MatMul", {b.View(left->producer->inputs[0], all), weights});
     }
-    return b.Reshape(b.Narrow(group.batched, 0, group.positions[view.offset], 1),
-                     group.batched->shape.Slice(1));
+    return b.Reshape(b.Narrow(group.batched, 1, group.positions[view.offset], 1),
+                     group.batched->shape.Removing(1));
   }
 
   using Key = std::tuple<const Value*, const Value*, const Value*, int64_t, Ints, Ints>;

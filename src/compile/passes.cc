@@ -11,11 +11,17 @@ struct Pass {
 };
 
 constexpr Pass kPasses[] = {
-    {"batch_products", BatchProducts},   {"fuse_layer_norms", FuseLayerNorms},
-    {"sink_broadcasts", SinkBroadcasts}, {"sink_reshapes", SinkReshapes},
-    {"fuse_epilogues", FuseEpilogues},   {"fold_pads", FoldPads},
-    {"hoist_strides", HoistStrides},     {"fuse_maps", FuseMaps},
-    {"group_products", GroupProducts},   {"fuse_rows", FuseRows},
+    {"batch_products", BatchProducts},
+    {"split_stacks", SplitStacks},
+    {"fuse_layer_norms", FuseLayerNorms},
+    {"sink_broadcasts", SinkBroadcasts},
+    {"sink_reshapes", SinkReshapes},
+    {"fuse_epilogues", FuseEpilogues},
+    {"fold_pads", FoldPads},
+    {"hoist_strides", HoistStrides},
+    {"fuse_maps", FuseMaps},
+    {"group_products", GroupProducts},
+    {"fuse_rows", FuseRows},
 };
 
 }  // namespace

@@ -19,16 +19,10 @@ IntSpan WindowSize(const Call& call) {
 }
 
 // Whether index i of the view's `axis` stays within row i of `base`.
-bool FollowsRows(const StridedView& view, int axis, const Value* base) {
+bool FollowsRows(StridedView view, int axis, const Value* base) {
   const int64_t row = base->shape.count() / Rows(base);
-  if (view.dims[axis] != Rows(base) || view.strides[axis] != row) return false;
-  int64_t lowest = view.offset;
-  int64_t highest = view.offset;
-  for (int other = 0; other < view.rank(); ++other) {
-    if (other != axis)
-      (view.strides[other] < 0 ? lowest : highest) += view.strides[other] * (view.dims[other] - 1);
-  }
-  return lowest >= 0 && highest < row;
+  return std::exchange(view.dims[axis], 1) == Rows(base) && view.strides[axis] == row &&
+         view.StaysWithin(row);
 }
 
 // The input of a call that holds the chain's input k.

@@ -27,6 +27,22 @@ constexpr int64_t kMaxChunksPerThread = 8;
 
 thread_local int thread_budget = 1;
 
+alignas(kAlignment) std::atomic<int> callers = 0;
+
+// Callers are missed between their calls, so a crowd is remembered for this many jobs.
+constexpr int kCrowdMemory = 64;
+
+int OtherCallers() {
+  thread_local int remembered = 0;
+  thread_local int jobs_left = 0;
+  const int others = callers.load(std::memory_order_relaxed) - 1;
+  if (others >= remembered || --jobs_left <= 0) {
+    remembered = std::max(others, 0);
+    jobs_left = kCrowdMemory;
+  }
+  return remembered;
+}
+
 struct Job {
   RangeBody body;
   int64_t count;
@@ -161,7 +177,10 @@ class Pool {
 // Never destroyed: workers may still be spinning when the process exits.
 Pool& ThePool() {
   static Pool* const pool = [] {
-    pthread_atfork(nullptr, nullptr, [] { std::construct_at(&ThePool()); });
+    pthread_atfork(nullptr, nullptr, [] {
+      std::construct_at(&ThePool());
+      callers = 0;
+    });
     return new Pool;
   }();
   return *pool;
@@ -174,13 +193,21 @@ ComputeScope::ComputeScope(int threads)
 
 ComputeScope::~ComputeScope() { thread_budget = saved_threads_; }
 
+CallerScope::CallerScope() { callers.fetch_add(1, std::memory_order_relaxed); }
+
+CallerScope::~CallerScope() { callers.fetch_sub(1, std::memory_order_relaxed); }
+
 int ThreadsFor(double nanoseconds) {
   const double worthwhile = 2 * nanoseconds / kLeastParallelNanoseconds;
   return static_cast<int>(std::clamp<double>(worthwhile, 1, thread_budget));
 }
 
 void RunOnPool(int64_t count, double nanoseconds, RangeBody body, int64_t grain) {
-  const auto threads = static_cast<int32_t>(std::min<int64_t>(ThreadsFor(nanoseconds), count));
+  auto threads = static_cast<int32_t>(std::min<int64_t>(ThreadsFor(nanoseconds), count));
+  if (const int others = threads > 1 ? OtherCallers() : 0) {
+    static const int cores = UsableCores();
+    threads = std::min(threads, cores - others);
+  }
   if (threads > 1) {
     const auto most =
         static_cast<double>(std::clamp<int64_t>(count / threads / grain, 1, kMaxChunksPerThread));

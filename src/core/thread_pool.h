@@ -1,8 +1,8 @@
 // The process's one pool of worker threads.
 //
 // The caller always works too. Workers start at first need, spin briefly after a job and then
-// sleep. A child of fork() starts its own. The pool serves one caller at a time and others work
-// alone, so many callers never oversubscribe the cores.
+// sleep. A child of fork() starts its own. The pool serves one caller at a time, on the cores that
+// the other callers leave, so many callers never oversubscribe them.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +24,15 @@ class ComputeScope {
  private:
   FloatModeScope float_mode_;
   int saved_threads_;
+};
+
+// Counts this thread as a caller while it exists. The pool leaves a core for each of the others.
+class CallerScope {
+ public:
+  CallerScope();
+  CallerScope(const CallerScope&) = delete;
+  CallerScope& operator=(const CallerScope&) = delete;
+  ~CallerScope();
 };
 
 // Below this many nanoseconds of work, handing over part of it costs more than it saves.

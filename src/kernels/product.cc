@@ -77,11 +77,15 @@ double ProductNanoseconds(int64_t rows, int64_t depth, int64_t columns) {
 }
 
 template <class T>
-PanelLayout<T>::PanelLayout(int64_t depth, int64_t columns) : depth(depth), columns(columns) {
+PanelLayout<T>::PanelLayout(int64_t depth, int64_t columns, int64_t rows)
+    : depth(depth), columns(columns) {
   const ProductTiles<T>& tiles = ProductTiles<T>::Get();
   // Equal widths: nine vectors are three panels of three, not two of four and a slow one of one.
   const int64_t vectors = std::max<int64_t>(1, CeilDiv(columns, tiles.lanes));
-  width = CeilDiv(vectors, CeilDiv(vectors, tiles.max_vectors)) * tiles.lanes;
+  // Narrower panels have taller tiles, and one of those beats a full tile and a remnant.
+  const int64_t widest = tiles.max_vectors;
+  const bool narrower = widest > 2 && rows > tiles.rows[widest] && rows <= tiles.rows[widest - 1];
+  width = CeilDiv(vectors, CeilDiv(vectors, widest - narrower)) * tiles.lanes;
   count = CeilDiv(columns, width);
 }
 

@@ -41,7 +41,8 @@ struct Panels {
 // How a depth x columns matrix is packed: panel after panel, padded with zeros.
 template <class T>
 struct PanelLayout {
-  PanelLayout(int64_t depth, int64_t columns);
+  // `rows`, if given, are the left operand's.
+  PanelLayout(int64_t depth, int64_t columns, int64_t rows = 0);
 
   int64_t size() const { return count * depth * width; }
   Panels<T> Of(const T* packed) const { return {packed, width, width, depth * width}; }

@@ -27,6 +27,14 @@ bool StridedView::contiguous() const {
   return true;
 }
 
+bool StridedView::StaysWithin(int64_t size) const {
+  int64_t lowest = offset;
+  int64_t highest = offset;
+  for (int axis = 0; axis < rank(); ++axis)
+    (strides[axis] < 0 ? lowest : highest) += strides[axis] * (dims[axis] - 1);
+  return lowest >= 0 && highest < size;
+}
+
 void StridedView::Narrow(int axis, int64_t start, int64_t length, int64_t step) {
   if (length > 0) offset += start * strides[axis];
   if (length > 1) strides[axis] *= step;

@@ -23,6 +23,9 @@ struct StridedView {
   // Whether it reads consecutive elements in order.
   bool contiguous() const;
 
+  // Whether it reads only the first `size` elements.
+  bool StaysWithin(int64_t size) const;
+
   // Keeps `length` indices of `axis`, from `start`, `step` apart.
   void Narrow(int axis, int64_t start, int64_t length, int64_t step = 1);
   StridedView Permuted(IntSpan order) const;

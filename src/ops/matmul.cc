@@ -48,7 +48,8 @@ class MatMulKernel {
   explicit MatMulKernel(const Call& c)
       : a_(c.shape(0), c.Bool("transpose_a")),
         b_(c.shape(1), c.Bool("transpose_b")),
-        panels_(b_.rows, b_.columns),
+        panels_(b_.rows, b_.columns,
+                b_.batch.count() == 1 ? c.out().count() / b_.columns : a_.rows),
         epilogue_(c) {
     const bool shared = b_.batch.count() == 1;
     if (shared && !c.Bool("transpose_a")) {
@@ -59,8 +60,8 @@ class MatMulKernel {
       b_offsets_ = b_.Offsets(batch);
     }
     if (const Tensor* weights = c.constant(1); weights && shared) {
-      packed_ =
-          c.environment->weights.Get(*weights, {'M', b_.rows, b_.columns, b_.row_stride}, [&] {
+      packed_ = c.environment->weights.Get(
+          *weights, {'M', b_.rows, b_.columns, b_.row_stride, panels_.width}, [&] {
             Tensor packed(kDTypeOf<T>, {panels_.size()});
             panels_.Pack(weights->data<T>(), b_.row_stride, b_.column_stride, packed.data<T>());
             return packed;

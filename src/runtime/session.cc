@@ -95,6 +95,7 @@ void Session::Run(const Request& request, FunctionRef<void(size_t, Tensor&&)> re
   if (closed_.load(std::memory_order_relaxed))
     Fail(Code::kCancelled, "the session has been closed");
   PlanCache& cache = CacheFor(request);
+  const CallerScope caller;
   const ComputeScope scope(threads_);
   try {
     std::unique_ptr<PlanCache::Lease> lease = cache.Acquire(request.feeds);
