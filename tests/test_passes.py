@@ -155,6 +155,14 @@ def pointwise(x, width, stride=1):
     return nn.conv2d(x, f(1, 1, x.shape[3], width), stride, "VALID")
 
 
+def accumulate(x):
+    handle = tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=x.shape)
+    with tf.control_dependencies([tf.raw_ops.AssignVariableOp(resource=handle, value=x)]):
+        update = tf.raw_ops.AssignAddVariableOp(resource=handle, value=tf.tanh(x))
+    with tf.control_dependencies([update]):
+        return tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)
+
+
 # A graph, and the step that only its pass gives.
 EFFECTS = {
     "batch_products": (
@@ -180,6 +188,7 @@ EFFECTS = {
         "_Conv [1,64,64,16] [1,1,16,4] -> [1,66",
     ),
     "hoist_strides": (lambda x: pointwise(pointwise(x, 8), 4, 2), "[1,1,16,8] -> [1,32,32,8]"),
+    "fuse_updates": (accumulate, "_UpdateByChain(Tanh AddV2)"),
     "fuse_maps": (lambda x: tf.exp(-x), "_Map(Neg Exp)"),
     "fuse_rows": (lambda x: pointwise(pointwise(x, 256), 4), "_Conv _Conv)"),
 }

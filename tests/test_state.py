@@ -166,3 +166,30 @@ def test_restoring(compare, tmp_path):
         restore("matrx", tf.float32),
         restore("matrix", tf.float32, source=prefix + "x"),
     )
+
+
+@pytest.mark.parametrize("name", ["SGD", "RMSprop", "Adam"])
+def test_training_steps(compare, name):
+    weights = [v1.Variable(x, use_resource=True) for x in (f(40, 30), f(30))]
+    options = {"momentum": 0.9} if name == "SGD" else {}
+    optimizer = getattr(tf.keras.optimizers, name)(0.01, **options)
+
+    @tf.function
+    def step():
+        loss = tf.reduce_mean(tf.tanh(f(9, 40) @ weights[0] / 9 + weights[1]) ** 2)
+        optimizer.apply(tf.gradients(loss, weights), weights)
+        return loss
+
+    optimizer.build(weights)
+    loss, values = step(), [w.read_value() for w in weights]
+    compare(v1.global_variables_initializer(), *[loss, values] * 5)
+
+
+def test_an_update_in_place_spares_earlier_reads(compare):
+    v = v1.Variable(f(50), use_resource=True)
+    old = v.read_value()
+    with tf.control_dependencies([old]):
+        first = v.assign(old[::-1] * 2 + old, read_value=False)
+    with tf.control_dependencies([first]):
+        second = v.assign_sub(tf.tanh(old) * v.read_value(), read_value=False)
+    compare(v.initializer, [old, second], [old, second], v.read_value())

@@ -48,6 +48,10 @@ class BlockBuilder : public Builder {
   // The values behind the parameters that Import() added, in order.
   const Values& captures() const { return captures_; }
 
+ protected:
+  // Enters a call that has joined the block into the histories and the assumptions.
+  void NoteResources(Call& call);
+
  private:
   struct CallHash {
     size_t operator()(const Call* call) const;
@@ -58,7 +62,6 @@ class BlockBuilder : public Builder {
 
   Lowered Simplify(const Call& call);
   Lowered Fold(const Call& call);
-  void NoteResources(Call& call);
 
   Compilation& compilation_;
   Block& block_;

@@ -107,15 +107,6 @@ Values EmitChain(Rewriter& b, const Cluster& cluster) {
   return b.Emit(product.op->name(), inputs, product.attrs, std::move(fused));
 }
 
-// An op with no loop for its dtype is left alone, to fail under its own name and only if it runs.
-bool HasLoop(const Call& call) {
-  try {
-    return call.op->map(call).loop != nullptr;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
 }  // namespace
 
 void FuseMaps(Compilation& compilation, Block& block) {

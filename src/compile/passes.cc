@@ -19,6 +19,7 @@ constexpr Pass kPasses[] = {
     {"fuse_epilogues", FuseEpilogues},
     {"fold_pads", FoldPads},
     {"hoist_strides", HoistStrides},
+    {"fuse_updates", FuseUpdates},
     {"fuse_maps", FuseMaps},
     {"group_products", GroupProducts},
     {"fuse_rows", FuseRows},

@@ -78,6 +78,7 @@ void Rewriter::Sweep(Compilation& compilation, Block& block, const Rule& rule) {
     if (!lowered.applies) {
       call->position = block.calls.size();
       block.calls.push_back(call);
+      rewriter.NoteResources(*call);
       continue;
     }
     // All move before anything dies, since a replacement may be one of the call's own inputs.

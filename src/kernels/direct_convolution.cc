@@ -39,17 +39,6 @@ int64_t BestPixelsPerRow(const Window& window, int64_t outputs) {
   return best;
 }
 
-// Makes the last axis of `depth` the operand's run, and returns the offsets of its segments.
-template <class T>
-Ints SplitDepth(StridedView depth, LeftOperand<T>& left) {
-  CollapseAxes({&depth, 1}, 1);
-  left.run = depth.dims.back();
-  left.step = depth.strides.back();
-  depth.dims.back() = 1;
-  left.segments = depth.count();
-  return AllOffsets(depth);
-}
-
 }  // namespace
 
 template <class T>
@@ -187,35 +176,7 @@ void DirectConvolution<T>::RunWidened(Product<T> product, T* room) const {
   Multiply(product);
 }
 
-template <class T>
-FilterGradient<T>::FilterGradient(const Window& window, int64_t outputs)
-    : patches_(window),
-      panels_(window.output_pixels(), outputs),
-      row_offsets_(AllOffsets(patches_.Taps())) {
-  segment_offsets_ = SplitDepth(patches_.Pixels(), left_);
-}
-
-template <class T>
-void FilterGradient<T>::Run(const T* input, const T* gradient, T* out, Scratch& scratch) const {
-  const int64_t packed_size = panels_.CanReadInPlace() ? 0 : panels_.size();
-  T* room = scratch.Get<T>(packed_size + patches_.padded_size());
-  if (packed_size > 0) panels_.Pack(gradient, panels_.columns, 1, room);
-  Product<T> product = {
-      .rows = std::ssize(row_offsets_),
-      .columns = panels_.columns,
-      .left = left_,
-      .right = packed_size > 0 ? panels_.Of(room) : panels_.InPlace(gradient, panels_.columns),
-      .out = out,
-      .out_stride = panels_.columns};
-  product.left.data = patches_.Pad(input, room + packed_size);
-  product.left.row_offsets = row_offsets_.data();
-  product.left.segment_offsets = segment_offsets_.data();
-  Multiply(product);
-}
-
 template class DirectConvolution<float>;
 template class DirectConvolution<double>;
-template class FilterGradient<float>;
-template class FilterGradient<double>;
 
 }  // namespace runnel

@@ -38,20 +38,4 @@ class DirectConvolution : public Convolution<T> {
   Ints out_offsets_, last_row_offsets_;
 };
 
-// The gradient of a convolution of one group with respect to its filter: transposed patches times
-// the output's gradient.
-template <class T>
-class FilterGradient {
- public:
-  FilterGradient(const Window& window, int64_t outputs);
-
-  void Run(const T* input, const T* gradient, T* out, Scratch& scratch) const;
-
- private:
-  Patches patches_;
-  PanelLayout<T> panels_;
-  LeftOperand<T> left_;
-  Ints row_offsets_, segment_offsets_;
-};
-
 }  // namespace runnel

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "core/buffer.h"
+#include "kernels/product.h"
 #include "kernels/strided_view.h"
 #include "kernels/window.h"
 
@@ -29,5 +30,16 @@ class Patches {
   Window window_;
   StridedView padded_;
 };
+
+// Makes the last axis of `depth` the operand's run, and returns the offsets of its segments.
+template <class T>
+Ints SplitDepth(StridedView depth, LeftOperand<T>& left) {
+  CollapseAxes({&depth, 1}, 1);
+  left.run = depth.dims.back();
+  left.step = depth.strides.back();
+  depth.dims.back() = 1;
+  left.segments = depth.count();
+  return AllOffsets(depth);
+}
 
 }  // namespace runnel

@@ -13,10 +13,6 @@ constexpr int64_t kBlockBytes = 384 << 10;
 // A multiple of the product's tile heights, and enough rows to hide fetching the weights.
 constexpr int64_t kLeastBlockTiles = 24;
 
-int64_t CountTiles(const Window& w, int tile) {
-  return w.batch * CeilDiv(w.y.output, tile) * CeilDiv(w.x.output, tile);
-}
-
 }  // namespace
 
 template <class T>

@@ -42,14 +42,16 @@ template <class T>
 struct Transform<T, 4> {
   using V = Vec<T>;
   static constexpr double kA = 0.625, kB = 1.5, kA2 = kA * kA, kB2 = kB * kB;
+  static constexpr double kScaleA = 1 / (2 * kA2 * (kA2 - kB2)),
+                          kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
 
   static HWY_INLINE V Axpy(double a, V x, V y) { return hn::MulAdd(Splat<T>(a), x, y); }
 
   static HWY_INLINE void Filter(const V (&g)[3], V (&u)[6]) {
     const V even_a = Axpy(kA2, g[2], g[0]);
     const V even_b = Axpy(kB2, g[2], g[0]);
-    const V scale_a = Splat<T>(1 / (2 * kA2 * (kA2 - kB2)));
-    const V scale_b = Splat<T>(1 / (2 * kB2 * (kB2 - kA2)));
+    const V scale_a = Splat<T>(kScaleA);
+    const V scale_b = Splat<T>(kScaleB);
     u[0] = Splat<T>(1 / (kA2 * kB2)) * g[0];
     u[1] = scale_a * Axpy(kA, g[1], even_a);
     u[2] = scale_a * Axpy(-kA, g[1], even_a);
@@ -78,6 +80,25 @@ struct Transform<T, 4> {
     y[1] = Axpy(kA, odd_a, Splat<T>(kB) * odd_b);
     y[2] = Axpy(kA2, even_a, Splat<T>(kB2) * even_b);
     y[3] = Axpy(kA2 * kA, odd_a, Axpy(kB2 * kB, odd_b, m[5]));
+  }
+  static HWY_INLINE void OutputTransposed(const V (&y)[4], V (&m)[6]) {
+    const V even_a = Axpy(kA2, y[2], y[0]);
+    const V odd_a = Axpy(kA2, y[3], y[1]);
+    const V even_b = Axpy(kB2, y[2], y[0]);
+    const V odd_b = Axpy(kB2, y[3], y[1]);
+    m[0] = y[0];
+    m[1] = Axpy(kA, odd_a, even_a);
+    m[2] = Axpy(-kA, odd_a, even_a);
+    m[3] = Axpy(kB, odd_b, even_b);
+    m[4] = Axpy(-kB, odd_b, even_b);
+    m[5] = y[3];
+  }
+  static HWY_INLINE void FilterTransposed(const V (&u)[6], V (&g)[3]) {
+    const V even_a = Splat<T>(kScaleA) * (u[1] + u[2]);
+    const V even_b = Splat<T>(kScaleB) * (u[3] + u[4]);
+    g[0] = Axpy(1 / (kA2 * kB2), u[0], even_a + even_b);
+    g[1] = Axpy(kA * kScaleA, u[1] - u[2], Splat<T>(kB * kScaleB) * (u[3] - u[4]));
+    g[2] = Axpy(kA2, even_a, Axpy(kB2, even_b, u[5]));
   }
 };
 
@@ -199,9 +220,54 @@ void TransformOutput(const Window& w, const Planes<T>& planes, const Region& blo
 }
 
 template <class T>
+bool TransformOutputGradient(const Window& w, const T* gradient, int64_t outputs,
+                             int64_t first_tile, int64_t last_tile, const Planes<T>& planes) {
+  const int64_t line = w.x.output * outputs;
+  const int64_t plane_stride = planes.plane_stride;
+  Vec<T> poison = Splat<T>(0);
+  for (int64_t tile = first_tile; tile < last_tile; ++tile) {
+    const TilePlace place(w, 4, tile);
+    const int64_t rows = w.y.output - place.y;
+    const int64_t columns = w.x.output - place.x;
+    for (int64_t c = 0; c < outputs; c += kLanes<T>) {
+      const T* from =
+          gradient + (place.image * w.y.output + place.y) * line + place.x * outputs + c;
+      T* to = planes.data + (tile - first_tile) * planes.row_stride + c;
+      TransformSquare<T, 4, 6, Transform<T, 4>::OutputTransposed>(
+          [&](int y, int x) RUNNEL_LAMBDA {
+            return y < rows && x < columns ? LoadFirst(from + y * line + x * outputs, outputs - c)
+                                           : Splat<T>(0);
+          },
+          [&](int y, int x, Vec<T> v) RUNNEL_LAMBDA {
+            if (y == 1 && x == 1) poison = hn::MulAdd(v, Splat<T>(0), poison);
+            StoreAll(v, to + (y * 6 + x) * plane_stride);
+          });
+    }
+  }
+  return hn::AllFalse(Tag<T>(), hn::IsNaN(poison));
+}
+
+template <class T>
+void TransformFilterGradient(const Planes<T>& planes, int64_t channels, int64_t outputs,
+                             T* filter) {
+  const int64_t plane_stride = planes.plane_stride;
+  for (int64_t row = 0; row < channels; ++row) {
+    for (int64_t c = 0; c < outputs; c += kLanes<T>) {
+      const T* from = planes.data + row * planes.row_stride + c;
+      TransformSquare<T, 6, 3, Transform<T, 4>::FilterTransposed>(
+          [&](int y, int x) RUNNEL_LAMBDA { return LoadAll(from + (y * 6 + x) * plane_stride); },
+          [&](int y, int x, Vec<T> v) RUNNEL_LAMBDA {
+            StoreFirst(v, filter + ((y * 3 + x) * channels + row) * outputs + c, outputs - c);
+          });
+    }
+  }
+}
+
+template <class T>
 WinogradTransforms<T> DescribeTransforms(int tile) {
   if (tile == 2) return {TransformFilters<T, 2>, TransformInput<T, 2>, TransformOutput<T, 2>};
-  return {TransformFilters<T, 4>, TransformInput<T, 4>, TransformOutput<T, 4>};
+  return {TransformFilters<T, 4>, TransformInput<T, 4>, TransformOutput<T, 4>,
+          TransformOutputGradient<T>, TransformFilterGradient<T>};
 }
 
 }  // namespace runnel::HWY_NAMESPACE

@@ -1,5 +1,5 @@
 // The gradients of a convolution. The one for its input is also the transposed convolution.
-#include "kernels/direct_convolution.h"
+#include "kernels/filter_gradient.h"
 #include "ops/family.h"
 #include "ops/sliding.h"
 
@@ -49,7 +49,7 @@ Value* Spread(Builder& b, Value* filter, int axis, int64_t dilation, int64_t len
   return pad(b.Narrow(b.Reshape(filter, shape), axis, 0, extent), axis, length - extent);
 }
 
-// Of the padded input,  positions that differ by the stride meet the same taps. So one convolution
+// Of the padded input, positions that differ by the stride meet the same taps. So one convolution
 // of stride 1, with the taps reversed and a set of channels for each phase, gives all of them.
 Lowered ExpandInputGradient(Builder& b, const Call& c) {
   const Shape image = ChannelsLast(c, c.out());

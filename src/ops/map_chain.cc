@@ -79,6 +79,14 @@ Mapper MapChain::Bind(std::span<const Shape> shapes, const Shape& out, bool keep
   return {program, std::move(layouts), keep_last};
 }
 
+bool HasLoop(const Call& call) {
+  try {
+    return call.op->map(call).loop != nullptr;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 Kernel PrepareMap(const Call& call) {
   Values inputs;
   std::optional<MapChain> single;

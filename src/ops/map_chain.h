@@ -26,6 +26,10 @@ struct MapChain {
   std::string description;
 };
 
+// Whether an element-wise call has a loop for its dtype. One that has none stays out of chains, to
+// fail under its own name and only if it runs.
+bool HasLoop(const Call& call);
+
 // The kernel of "_Map", or of a single element-wise call.
 Kernel PrepareMap(const Call& call);
 

@@ -1,5 +1,6 @@
 // Variables. To the compiler a reference is a handle too, so the ops on references lower to the ops
 // on resources.
+#include "ops/chain_update.h"
 #include "ops/family.h"
 
 namespace runnel {
@@ -48,22 +49,42 @@ void RunAssign(Context& x) {
   variable.Assign(x.in(1));
 }
 
+// `operands` says which input each of the mapper's inputs is, or -1 for the variable.
+Kernel UpdateKernel(Mapper mapper, int handle, std::vector<int> operands, DType dtype,
+                    const Shape& shape) {
+  return [=, mapper = std::move(mapper), operands = std::move(operands)](Context& x) {
+    Variable& variable = VariableOf(x.in(handle));
+    variable.Update(dtype, [&](const Tensor& value) {
+      Require(value.shape() == shape,
+              "cannot update the variable '{}', of shape {}, with the shape {}", variable.name(),
+              value.shape(), shape);
+      void* arrays[MapProgram::kMaxValues + 1];
+      *std::ranges::transform(operands, arrays, [&](int i) {
+         return i < 0 ? value.data() : x.in<void>(i);
+       }).out = value.data();
+      mapper.Run(arrays);
+    });
+  };
+}
+
 Kernel PrepareUpdate(const Call& c) {
   const int size = ElementSize(c.dtype(0));
   const MapProgram program = {
       {size, size}, {{FindOp(c.String("op"))->map(c), {0, 1, -1}, size}}, {2}};
   const StridedView dense = StridedView::Dense(c.shape(0));
-  return [mapper = Mapper(program, {dense, dense})](Context& x) {
-    const Tensor& change = x.in(0);
-    Variable& variable = VariableOf(x.in(1));
-    variable.Update(change.dtype(), [&](const Tensor& value) {
-      Require(value.shape() == change.shape(),
-              "cannot update the variable '{}', of shape {}, with the shape {}", variable.name(),
-              value.shape(), change.shape());
-      void* const arrays[] = {value.data(), change.data(), value.data()};
-      mapper.Run(arrays);
-    });
-  };
+  return UpdateKernel(Mapper(program, {dense, dense}), 1, {-1, 0}, c.dtype(0), c.shape(0));
+}
+
+Kernel PrepareChainUpdate(const Call& c) {
+  const auto& update = c.Payload<ChainUpdate>();
+  std::vector<int> operands;
+  std::vector<Shape> shapes;
+  for (int next = 1; const bool is_variable : update.is_variable) {
+    shapes.push_back(is_variable ? update.shape : c.shape(next));
+    operands.push_back(is_variable ? -1 : next++);
+  }
+  return UpdateKernel(update.chain.Bind(shapes, update.shape, false), 0, std::move(operands),
+                      update.dtype, update.shape);
 }
 
 // Returns the reference again, for the ops that have it as their output.
@@ -118,6 +139,10 @@ constexpr Op kOps[] = {
     {.signature = "_Update(change: T, resource: resource) {op: string}",
      .summary = "Applies an element-wise op to a variable and `change`, in place.",
      .prepare = PrepareUpdate,
+     .traits = kStateful | kInPlace},
+    {.signature = "_UpdateByChain(resource: resource, inputs: Tin) {Tin: list(type)}",
+     .summary = "Runs the ChainUpdate in its payload.",
+     .prepare = PrepareChainUpdate,
      .traits = kStateful | kInPlace},
     {.signature = "ResourceGather(resource: resource, indices: Tindices) -> (output: dtype) "
                   "{batch_dims: int = 0, "

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "graph/node.h"
+#include "ops/chain_update.h"
 #include "ops/fused_epilogue.h"
 
 namespace runnel {
@@ -19,6 +20,8 @@ std::string Shapes(const Values& values) {
 
 std::string Fused(const Call& call) {
   if (call.Is("_Map")) return fmt::format("({})", call.Payload<MapChain>().description);
+  if (call.Is("_UpdateByChain"))
+    return fmt::format("({})", call.Payload<ChainUpdate>().chain.description);
   if (call.Is("_Strips")) return fmt::format("({})", call.String("fused"));
   if (!call.op->Has(kTakesEpilogue)) return "";
   const FusedEpilogue& e = FusedEpilogue::Of(call);
