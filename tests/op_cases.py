@@ -249,7 +249,11 @@ VALUES = {
     ),
     "integers wrap": (lambda x: [x + x, x * x], ints(100, 127, 9, dtype=np.int8)),
     "FloorMod": (lambda x, y: [x % y, x // y, math.divide_no_nan(x, tf.round(y))], d(9, 1), d(7)),
-    "Pow": (lambda x, i: [x**2, x**3, x**-1, x**1, abs(x) ** 1.5, i**i], f(9), ints(0, 6, 9)),
+    "Pow": (
+        lambda x, i: [x**2, x**3, x**-1, x**-6, x**11, x**1, abs(x) ** 1.5, i**i],
+        f(9),
+        ints(0, 6, 9),
+    ),
     "AddN": (lambda x, y: tf.add_n([x, y, x]), f(9), f(9, seed=1)),
     "rounding": (
         lambda x: [

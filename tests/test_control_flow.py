@@ -131,7 +131,7 @@ CONTROL_FLOW = {
     "Merge index": (lambda x, n: raw.Merge(inputs=list(raw.Switch(data=x, pred=n > 0))), f(4), N),
     "asserting": (asserting, f(4), N),
     "no turns": (lambda x, n: count(n - 3, lambda _, y: (y + 1,), x), f(4), N),
-    "more turns than are unrolled": (lambda x: count(1500, lambda _, y: (y + x,), x), f(4)),
+    "more turns than are unrolled": (lambda x: count(2500, lambda _, y: (y + x,), x), f(4)),
     "until converged": (
         lambda x: tf.while_loop(lambda y: tf.reduce_max(abs(y)) > 0.01, lambda y: (y / 2,), (x,)),
         f(4),

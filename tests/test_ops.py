@@ -52,6 +52,8 @@ EXACT = {
     "Sigmoid": lambda x: 1 / (1 + math.exp(-x)),
     "Erf": math.erf,
     "Erfc": math.erfc,
+    "Sin": math.sin,
+    "Cos": math.cos,
     "Log": math.log,
     "Log1p": math.log1p,
 }
@@ -60,7 +62,9 @@ EXACT = {
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("name", EXACT)
 def test_vector_functions_are_within_a_few_ulps(every_isa, name, dtype):
-    x = np.geomspace(1e-12, {"Erfc": 4, "Log": 1e30, "Log1p": 1e30}.get(name, 80), 5000)
+    x = np.geomspace(
+        1e-12, {"Erfc": 4, "Log": 1e30, "Log1p": 1e30, "Sin": 1e9, "Cos": 1e9}.get(name, 80), 5000
+    )
     x = (x if name.startswith("Log") else np.concatenate([x, -x])).astype(dtype)
     exact = np.array([EXACT[name](float(value)) for value in x])
     model = Model(lambda t: getattr(tf.raw_ops, name)(x=t), [x])

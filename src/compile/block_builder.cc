@@ -218,6 +218,7 @@ Value* BlockBuilder::Import(Value* value) {
   Value*& imported = imported_[value];
   if (imported == nullptr) {
     imported = Parameter(value->dtype, value->shape);
+    imported->captured = value;
     captures_.push_back(value);
   }
   return imported;

@@ -12,7 +12,7 @@ namespace {
 
 // Unrolling stops at the first of these. They bound a plan's compile time to some tenths of a
 // second.
-constexpr int kMostUnrolledTurns = 512;
+constexpr int kMostUnrolledTurns = 2048;
 constexpr int64_t kMostUnrolledCalls = 200'000;
 constexpr int64_t kMostFoldedBytes = 64 << 20;
 

@@ -35,6 +35,8 @@ struct Value {
   Shape shape = Shape::Unknown();
   Tensor constant;
   Call* producer = nullptr;
+  const Value* captured =
+      nullptr;  // For a parameter: the value of an enclosing block that it stands for.
   const Block* block = nullptr;
   int id = 0;  // Its position among the block's values.
 

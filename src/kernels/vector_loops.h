@@ -32,6 +32,8 @@ enum class Simd : uint8_t {
   kExpm1,
   kLog,
   kLog1p,
+  kSin,
+  kCos,
   kTanh,
   kSigmoid,
   kErf,

@@ -1,5 +1,6 @@
 // Transcendental functions on vectors of float or double, within a few units in the last place.
 // The polynomials are Chebyshev fits over the stated ranges, highest power first.
+#include <cmath>
 #include <cstddef>
 #include <limits>
 #include <numbers>
@@ -156,6 +157,24 @@ HWY_INLINE Vec<T> Log1p(Vec<T> x) {
   const Vec<T> log = Log<T>(u);
   const Vec<T> y = hn::Mul(log, hn::Div(x, hn::Sub(u, one)));
   return hn::IfThenElse(hn::Or(hn::Eq(u, one), hn::Eq(u, log)), x, y);
+}
+
+// Highway's reduction of the argument is accurate only so far; beyond that, the C library takes
+// over.
+template <class T, bool kSine>
+HWY_INLINE Vec<T> SinOrCos(Vec<T> x) {
+  constexpr T kLargest = 1000;
+  const Tag<T> d;
+  const Vec<T> y = kSine ? hn::Sin(d, x) : hn::Cos(d, x);
+  if (HWY_LIKELY(hn::AllTrue(d, hn::Le(hn::Abs(x), Splat<T>(kLargest))))) return y;
+  HWY_ALIGN T in[kLanes<T>];
+  HWY_ALIGN T out[kLanes<T>];
+  StoreAll(x, in);
+  StoreAll(y, out);
+  for (int i = 0; i < kLanes<T>; ++i) {
+    if (!(std::abs(in[i]) <= kLargest)) out[i] = kSine ? std::sin(in[i]) : std::cos(in[i]);
+  }
+  return LoadAll(out);
 }
 
 // erfc(|x|).

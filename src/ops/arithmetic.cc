@@ -34,11 +34,22 @@ Lowered SimplifyMul(Builder& b, const Call& c) {
 
 Lowered SimplifyPow(Builder& b, const Call& c) {
   Value* x = c.inputs[0];
-  if (IsNeutral(c, 1, 1)) return x;
-  if (IsNeutral(c, 1, 2)) return b("Mul", {x, x});
-  if (IsNeutral(c, 1, 3)) return b("Mul", {b("Mul", {x, x}), x});
-  if (IsFloating(x->dtype) && IsNeutral(c, 1, -1)) return b("Reciprocal", {x});
-  return {};
+  // Up to here, repeated squaring stays within a few units in the last place.
+  constexpr double kLargestExponent = 12;
+  const double exponent = c.inputs[1]->AsNumber().value_or(0);
+  if (exponent == 0 || exponent != std::trunc(exponent) || std::abs(exponent) > kLargestExponent ||
+      !IsNeutral(c, 1, exponent))
+    return {};
+  if (exponent < 0) {
+    if (!IsFloating(x->dtype)) return {};
+    x = b("Reciprocal", {x});
+  }
+  Value* power = nullptr;
+  for (auto bits = static_cast<int>(std::abs(exponent)); bits > 0; bits /= 2) {
+    if (bits % 2 != 0) power = power ? b("Mul", {power, x}) : x;
+    if (bits > 1) x = b("Mul", {x, x});
+  }
+  return power;
 }
 
 // Rounds towards zero. The smallest integer over -1 wraps, where the processor would trap.

@@ -1,7 +1,4 @@
 // Element-wise functions of one operand.
-#include <cmath>
-#include <functional>
-
 #include "ops/family.h"
 #include "ops/pointwise.h"
 
@@ -69,12 +66,8 @@ constexpr Op kOps[] = {
     {.signature = "Erfc(x: T) -> (y: T)",
      .summary = "1 - erf(x), accurate for large x.",
      .map = OnVectors<Simd::kErfc>},
-    {.signature = "Sin(x: T) -> (y: T)",
-     .summary = "The sine.",
-     .map = Pointwise<Floats>([](auto a) { return std::sin(a); })},
-    {.signature = "Cos(x: T) -> (y: T)",
-     .summary = "The cosine.",
-     .map = Pointwise<Floats>([](auto a) { return std::cos(a); })},
+    {.signature = "Sin(x: T) -> (y: T)", .summary = "The sine.", .map = OnVectors<Simd::kSin>},
+    {.signature = "Cos(x: T) -> (y: T)", .summary = "The cosine.", .map = OnVectors<Simd::kCos>},
 
     {.signature = "TanhGrad(y: T, dy: T) -> (z: T)",
      .summary = "The gradient of Tanh, from its output.",

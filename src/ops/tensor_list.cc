@@ -136,6 +136,12 @@ struct KnownList {
 };
 
 Lowered ForwardItem(Builder& b, const Call& c) {
+  // Within a loop, this gives the element a known shape.
+  if (const Call* from = (c.inputs[0]->captured ? c.inputs[0]->captured : c.inputs[0])
+                             ->From("TensorListFromTensor");
+      from && !c.constant(1) && c.shape(1) == Shape() && from->shape(0).rank() > 0) {
+    return b("Gather", {from->inputs[0], c.inputs[1]});
+  }
   const std::optional<KnownList> list = c.constant(1) ? KnownList::Of(c.inputs[0]) : std::nullopt;
   Value* item = list ? list->Item(b, c.constant(1)->ToInt(), c.out_dtype(), KnownElementShape(c, 2))
                      : nullptr;
