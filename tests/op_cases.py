@@ -336,6 +336,11 @@ VALUES = {
         ],
         np.abs(9 * f(9)),
     ),
+    "planes that a batch shares": (
+        lambda x, plane: [tf.where(plane > 0, x, -9.0), x + plane, x[:, 1:] * plane[:-1]],
+        f(3, 13, 201),
+        f(13, 201, seed=1),
+    ),
     "long chain": (
         lambda x, row, column: tf.where(x > row, tf.tanh(x * row + column), x[::-1] - 2)
         / (1 + column**2),

@@ -15,6 +15,12 @@ constexpr int64_t kMaxTile = 1024;
 // From this many columns on, a call for each row is cheaper than gathering rows into a tile.
 constexpr int64_t kLongRow = 192;
 
+// Whether `count` whole rows from `top` on lie end to end, as in a mask that a batch shares.
+bool RowsAdjoin(const StridedView& view, int64_t top, int64_t count) {
+  const int axis = view.rank() - 2;
+  return view.strides[axis] == view.dims.back() && top % view.dims[axis] + count <= view.dims[axis];
+}
+
 }  // namespace
 
 Mapper::Mapper(const MapProgram& program, std::vector<StridedView> inputs, bool keep_last) {
@@ -51,8 +57,8 @@ Mapper::Mapper(const MapProgram& program, std::vector<StridedView> inputs, bool 
   AssignRegisters(program);
   for (const Array& input : inputs_) {
     all_direct &= input.layout == Layout::kDense || input.layout == Layout::kScalar;
-    by_row_ |=
-        input.layout == Layout::kStrided && input.view.strides.back() == 1 && columns_ >= kLongRow;
+    by_row_ |= input.layout == Layout::kStrided && input.view.strides.back() == 1 &&
+               columns_ >= kLongRow && !RowsAdjoin(input.view, 0, 2);
   }
   one_tile_ = all_direct && count <= tile_;
 }
@@ -167,7 +173,9 @@ void Mapper::RunRegion(void* const* arrays, const Region& region) const {
           value = data + input.offset;
         } else if (input.layout == Layout::kDense && dense) {
           value = data + input.offset + start * input.element_size;
-        } else if (tile_height == 1 && step == 1) {
+        } else if (step == 1 &&
+                   (tile_height == 1 || (width == columns_ && input.layout == Layout::kStrided &&
+                                         RowsAdjoin(input.view, top, height)))) {
           value =
               data + (OffsetOf(input.view, input.view.rank() - 1, top) + left) * input.element_size;
         } else {
