@@ -35,8 +35,7 @@ std::vector<DType> OutputTypes(const OpDef& def, const Values& inputs, const Att
 int64_t KnownBytes(const Values& values) {
   int64_t bytes = 0;
   for (const Value* value : values) {
-    bytes = AddDims(
-        bytes, MultiplyDims(std::max<int64_t>(0, value->shape.count()), ElementSize(value->dtype)));
+    bytes = AddDims(bytes, std::max<int64_t>(0, value->bytes()));
   }
   return bytes;
 }

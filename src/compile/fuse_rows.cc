@@ -27,9 +27,7 @@ constexpr double kStep = 100;
 constexpr double kNearByte = 1.0 / 100;
 constexpr double kFarByte = 1.0 / 35;
 
-double Bytes(const Value* value) {
-  return static_cast<double>(value->shape.count() * ElementSize(value->dtype));
-}
+double Bytes(const Value* value) { return static_cast<double>(value->bytes()); }
 
 // What the model needs to know of one call.
 struct Cost {
@@ -66,8 +64,6 @@ struct Cut {
 class Candidate {
  public:
   explicit Candidate(const Cost* costs) : costs_(costs) {}
-
-  const Strips& strips() const { return strips_; }
 
   bool Append(const RowRule& rule) {
     if (!strips_.Append(rule)) return false;

@@ -26,10 +26,6 @@ struct Life {
 // does all.
 constexpr int64_t kDividedBytes = 32 << 10;
 
-int64_t Bytes(const Value* value) {
-  return MultiplyDims(value->shape.count(), ElementSize(value->dtype));
-}
-
 bool IsDynamic(const Call& call) { return !call.IsStatic() && !call.op->Has(kAnyShape); }
 
 class Scheduler {
@@ -45,8 +41,8 @@ class Scheduler {
     for (const Value& value : block_.value_storage) {
       const bool has_memory = value.producer && !value.producer->dead &&
                               lives_[value.id].root == &value && !lives_[value.id].home;
-      if (has_memory && InArena(&value) && Bytes(&value) >= kDividedBytes && !options_.serial)
-        ++still_to_place_[Bytes(&value)];
+      if (has_memory && InArena(&value) && value.bytes() >= kDividedBytes && !options_.serial)
+        ++still_to_place_[value.bytes()];
     }
     for (const Value* parameter : block_.parameters) SlotOf(parameter);
     for (int64_t position = 0; position < std::ssize(block_.calls); ++position)
@@ -129,7 +125,7 @@ class Scheduler {
     Slot slot = {value, value->constant ? Slot::Place::kConstant : Slot::Place::kHeap};
     if (InArena(value)) {
       slot.place = Slot::Place::kArena;
-      slot.offset = life.root == value ? Allocate(Bytes(value))
+      slot.offset = life.root == value ? Allocate(value->bytes())
                                        : plan_.slots[RootOf(value).slot].offset + life.offset;
     }
     plan_.slots.push_back(slot);
@@ -165,7 +161,7 @@ class Scheduler {
     for (const Value* operand : operands) {
       Life& root = RootOf(operand);
       if (InArena(operand) && root.last_root_use == position) {
-        Free(plan_.slots[root.slot].offset, Bytes(root.root));
+        Free(plan_.slots[root.slot].offset, root.root->bytes());
         root.last_root_use = -1;
       } else if (Life& life = LifeOf(operand);
                  !InArena(operand) && !operand->constant && life.last_use == position) {

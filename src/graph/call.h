@@ -35,8 +35,8 @@ struct Value {
   Shape shape = Shape::Unknown();
   Tensor constant;
   Call* producer = nullptr;
-  const Value* captured =
-      nullptr;  // For a parameter: the value of an enclosing block that it stands for.
+  // For a parameter: the value of an enclosing block that it stands for.
+  const Value* captured = nullptr;
   const Block* block = nullptr;
   int id = 0;  // Its position among the block's values.
 
@@ -49,6 +49,8 @@ struct Value {
   const Tensor* actual = nullptr;
   bool consulted = false;
 
+  // Negative if the shape is not known.
+  int64_t bytes() const { return MultiplyDims(shape.count(), ElementSize(dtype)); }
   // The producer, if it is a call of `op`.
   Call* From(std::string_view op) const;
   // The number, if this is a real constant of one element.

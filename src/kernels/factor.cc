@@ -71,10 +71,8 @@ template <class T>
 bool FactorStrip(T* strip, int64_t height, int64_t count, int64_t* pivots) {
   for (int64_t k = 0; k < count; ++k) {
     T* column = strip + k * height;
-    pivots[k] = k + FindPivot(column + k, height - k);
+    pivots[k] = RaisePivot(strip, height, count, column, k, height);
     if (pivots[k] == height) return false;
-    for (int64_t j = 0; j < count; ++j)
-      std::swap(strip[j * height + k], strip[j * height + pivots[k]]);
     const Vec<T> pivot = Splat<T>(column[k]);
     for (int64_t i = k + 1; i < height; i += kLanes<T>)
       StoreFirst(LoadFirst(column + i, height - i) / pivot, column + i, height - i);

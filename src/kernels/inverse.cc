@@ -78,9 +78,8 @@ bool EliminateStrip(T* strip, int64_t stride, int64_t n, int64_t first, int64_t 
   for (int64_t c = 0; c < count; ++c) {
     const int64_t k = first + c;
     T* column = strip + c * stride;
-    const int64_t pivot = pivots[k] = k + FindPivot(column + k, n - k);
-    if (pivot == n) return false;
-    for (int64_t j = 0; j < count; ++j) std::swap(strip[j * stride + k], strip[j * stride + pivot]);
+    pivots[k] = RaisePivot(strip, stride, count, column, k, n);
+    if (pivots[k] == n) return false;
     const T scale = 1 / column[k];
     for (T* other = strip; other < strip + count * stride; other += stride) {
       if (other == column) continue;

@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "kernels/dispatch.h"
 #include "kernels/epilogue.h"
@@ -122,6 +123,17 @@ HWY_INLINE int64_t FindPivot(const T* from, int64_t count) {
     if (lane >= 0) return i + lane;
   }
   return count;
+}
+
+// In `count` columns that lie `stride` apart, exchanges row k with the row in [k, height) that is
+// largest in `column`, and returns that row; or `height` if there is no pivot.
+template <class T>
+HWY_INLINE int64_t RaisePivot(T* strip, int64_t stride, int64_t count, const T* column, int64_t k,
+                              int64_t height) {
+  const int64_t pivot = k + FindPivot(column + k, height - k);
+  if (pivot == height) return pivot;
+  for (int64_t j = 0; j < count; ++j) std::swap(strip[j * stride + k], strip[j * stride + pivot]);
+  return pivot;
 }
 
 // An Epilogue's register part, for the one vector of columns that starts at `column`.

@@ -34,8 +34,7 @@ HWY_INLINE Vec<T> Apply(Vec<T> a, Vec<T> b) {
   if constexpr (kFunction == kExpm1) return Expm1<T>(a);
   if constexpr (kFunction == kLog) return Log<T>(a);
   if constexpr (kFunction == kLog1p) return Log1p<T>(a);
-  if constexpr (kFunction == kSin || kFunction == kCos)
-    return SinOrCos < T, kFunction == kSin > (a);
+  if constexpr (kFunction == kSin || kFunction == kCos) return SinOrCos<T, (kFunction == kSin)>(a);
   if constexpr (kFunction == kTanh) return Tanh<T>(a);
   if constexpr (kFunction == kSigmoid) return TimesSigmoid<T>(Splat<T>(1), a);
   if constexpr (kFunction == kErf) return Erf<T>(a);

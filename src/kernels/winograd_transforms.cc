@@ -158,8 +158,8 @@ bool TransformInput(const Window& w, const T* image, int64_t first_tile, int64_t
   const int64_t channels = w.channels;
   const int64_t line = w.x.input * channels;
   const int64_t plane_stride = planes.plane_stride;
-  Vec<T> poison =
-      Splat<T>(0);  // Becomes NaN. Between them, a tile's corners depend on all its inputs.
+  // Becomes NaN. Between them, a tile's corners depend on all its inputs.
+  Vec<T> poison = Splat<T>(0);
   for (int64_t tile = first_tile; tile < last_tile; ++tile) {
     const TilePlace place(w, kTile, tile);
     const int64_t top = w.y.Start(place.y);
