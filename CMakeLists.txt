@@ -23,12 +23,18 @@ file(STRINGS requirements/test.txt pin REGEX "^tensorflow-cpu==")
 string(REGEX REPLACE ".*==" "" TENSORFLOW_VERSION "${pin}")
 
 find_package(CLI11 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED)
 find_package(fmt REQUIRED)
+find_package(GIF REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
 find_package(Snappy REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_library(FARMHASH_LIBRARY farmhash REQUIRED)
+find_library(RE2_LIBRARY re2 REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 
 # -fwrapv: integer ops wrap around, as TensorFlow's do.
@@ -60,7 +66,9 @@ target_include_directories(runtime SYSTEM PUBLIC ${HIGHWAY_INCLUDE_DIR} ${PROTOZ
 target_compile_definitions(runtime PUBLIC
   HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0
   RUNNEL_VERSION="${PROJECT_VERSION}" RUNNEL_TENSORFLOW_VERSION="${TENSORFLOW_VERSION}")
-target_link_libraries(runtime PUBLIC fmt::fmt Snappy::snappy Threads::Threads ${FARMHASH_LIBRARY})
+target_link_libraries(runtime PUBLIC
+  Eigen3::Eigen fmt::fmt GIF::GIF JPEG::JPEG PNG::PNG Snappy::snappy Threads::Threads ZLIB::ZLIB
+  ${FARMHASH_LIBRARY} ${RE2_LIBRARY})
 target_precompile_headers(runtime PRIVATE
   <algorithm> <atomic> <cmath> <functional> <map> <memory> <mutex> <numeric> <optional> <span>
   <string> <unordered_map> <variant> <vector> <fmt/core.h>)

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tools import abi
 
-v1 = tf.compat.v1
+v1, raw, nn, math = tf.compat.v1, tf.raw_ops, tf.nn, tf.math
 
 # Graph rewrites would make TensorFlow answer for some other graph than the one under test.
 PLAIN = v1.ConfigProto()
@@ -37,14 +37,24 @@ def strings(value):
     return np.vectorize(str.encode, otypes=[object])(np.array(value, object))
 
 
+SPECIAL = np.array(
+    [0, -0.0, 1, -1, 0.5, -0.5, 2.5, 1e-20, -1e-20, 20, -20, 100, -100, np.inf, -np.inf, np.nan],
+    np.float32,
+)
+BOOLS = f(3, 5) > 0
+
+
 def assert_close(got, want, tolerance=None):
     """Floats agree to `tolerance`, relative to each value plus the typical one."""
     want = np.asarray(want, object if isinstance(want, bytes) else None)
     assert (got.dtype, got.shape) == (want.dtype, want.shape)
-    if want.dtype.kind != "f":
+    if want.dtype.name in ("float16", "bfloat16"):
+        tolerance = tolerance or (4e-3 if want.dtype == np.float16 else 3e-2)
+        got, want = got.astype(np.float32), want.astype(np.float32)
+    if want.dtype.kind not in "fc":
         np.testing.assert_array_equal(got, want)
         return
-    tolerance = tolerance or (2e-5 if want.dtype == np.float32 else 1e-12)
+    tolerance = tolerance or (2e-5 if want.dtype in (np.float32, np.complex64) else 1e-12)
     finite = np.abs(want[np.isfinite(want)]).astype(np.float64)
     typical = np.median(finite) + np.mean(np.minimum(finite, 1e3)) if finite.size else 0
     np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance * typical)

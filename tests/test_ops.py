@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
-from op_cases import ERRORS, VALUES
+from cases import ERRORS, VALUES
 from oracle import PLAIN, Model, assert_all_close, ops_in, v1
 from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.framework import op_def_registry
@@ -40,7 +40,8 @@ def test_errors(runnel, name):
     feeds = {p.name: x for p, x in zip(placeholders, inputs, strict=True)}
     with pytest.raises(tf.errors.OpError) as real, v1.Session(graph=graph, config=PLAIN) as session:
         session.run(fetches, feeds)
-    with pytest.raises(abi.StatusError, match=rf"node '.*' \({name.split()[0]}\)") as ours:
+    op = name.split("/")[1].split()[0]
+    with pytest.raises(abi.StatusError, match=rf"node '.*' \({op}\)") as ours:
         abi.Session(runnel, graph.as_graph_def().SerializeToString()).run(fetches, feeds)
     assert ours.value.code == real.value.error_code
 
@@ -85,8 +86,15 @@ def test_signatures_are_tensorflows(runnel):
                 for a in items
             ]
 
-        attrs = {a.name: (a.type, str(a.default_value)) for a in op.attr}
-        return args(op.input_arg), args(op.output_arg), attrs
+        def limits(a):
+            allowed = a.allowed_values.list
+            dtypes = {t for t in allowed.type if t <= tf.uint64.as_datatype_enum}
+            return a.has_minimum, a.minimum, dtypes, set(allowed.s)
+
+        attrs = {a.name: (a.type, str(a.default_value), limits(a)) for a in op.attr}
+        inferred = {n for a in op.input_arg for n in (a.type_attr, a.number_attr, a.type_list_attr)}
+        order = [a.name for a in op.attr if a.name not in inferred]
+        return args(op.input_arg), args(op.output_arg), attrs, order
 
     for op in registered(runnel):
         assert summary(op) == summary(op_def_registry.get(op.name)), op.name
@@ -94,8 +102,9 @@ def test_signatures_are_tensorflows(runnel):
 
 
 def test_every_op_is_tested(runnel):
-    """An op is in one of the tables, or is named in the tests of state."""
-    tested = set(re.findall(r"\w+", (Path(__file__).parent / "test_state.py").read_text()))
+    """An op is in one of the tables, or is named in the tests of an op that has state."""
+    sources = [path.read_text() for path in Path(__file__).parent.glob("test_state*.py")]
+    tested = set(re.findall(r"\w+", " ".join(sources)))
     for function, *inputs in VALUES.values():
         tested |= ops_in(Model(function, map(as_array, inputs)).graph.as_graph_def())
     for version in (1, 2):

@@ -3,8 +3,9 @@
 set -euo pipefail
 
 declare -A groups=(
-  [build]="g++ cmake ninja-build libcli11-dev libfarmhash-dev libfmt-dev libhwy-dev libprotozero-dev
-           libsnappy-dev libzip-dev"
+  [build]="g++ cmake ninja-build libcli11-dev libeigen3-dev libfarmhash-dev libfmt-dev libgif-dev
+           libhwy-dev libjpeg-dev libpng-dev libprotozero-dev libre2-dev libsnappy-dev libzip-dev
+           zlib1g-dev"
   [test]="binutils libgtest-dev"
   [lint]="clang-19 clang-format-19 clang-tidy-19 git"
   [python]="python3 python3-venv"

@@ -79,6 +79,6 @@ void TF_GraphGetTensorShape(TF_Graph* graph, TF_Output output, int64_t* dims, in
     const runnel::Shape shape = ShapeOf(graph, output);
     runnel::Require(shape.rank() == num_dims, "expected num_dims to be {}, got {}", shape.rank(),
                     num_dims);
-    std::ranges::copy(shape.dims(), dims);
+    std::ranges::copy(shape.sizes(), dims);
   });
 }

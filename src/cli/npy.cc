@@ -102,7 +102,7 @@ std::string EncodeNpy(const std::string& name, const Tensor& tensor) {
   }
   std::string header =
       fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{})}}", type,
-                  fmt::join(tensor.shape().dims(), ", "), tensor.rank() == 1 ? "," : "");
+                  fmt::join(tensor.shape().sizes(), ", "), tensor.rank() == 1 ? "," : "");
   header.resize(RoundUp(std::ssize(header) + 11, kAlignment) - 11, ' ');
   header += '\n';
   const char version_and_length[] = {1, 0, static_cast<char>(header.size()),

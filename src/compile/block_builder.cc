@@ -109,6 +109,7 @@ Values BlockBuilder::Emit(const OpType& op, Values inputs, Attrs attrs, std::any
 
 Lowered BlockBuilder::Simplify(const Call& call) {
   const OpType& op = *call.op;
+  if (Lowered widened = Widen(call); widened.applies) return widened;
   if (op.lower) {
     if (Lowered lowered = op.lower(*this, call); lowered.applies) return lowered;
   }
@@ -129,6 +130,25 @@ Lowered BlockBuilder::Simplify(const Call& call) {
     return View(call.inputs[0], std::move(dense));
   }
   return Fold(call);
+}
+
+Lowered BlockBuilder::Widen(const Call& call) {
+  const OpType& op = *call.op;
+  const auto half = [](const Value* value) { return IsHalf(value->dtype); };
+  if (!(op.map ? !op.Has(kTakesHalves) : op.Has(kWidensHalves)) ||
+      (std::ranges::none_of(call.inputs, half) && std::ranges::none_of(call.outputs, half)))
+    return {};
+  Values inputs;
+  for (Value* input : call.inputs)
+    inputs.push_back(half(input) ? Cast(input, DType::kFloat) : input);
+  std::vector<DType> dtypes;
+  for (const Value* output : call.outputs)
+    dtypes.push_back(half(output) ? DType::kFloat : output->dtype);
+  Values outputs = Emit(op, std::move(inputs), call.attrs, call.payload, dtypes);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (half(call.outputs[i])) outputs[i] = Cast(outputs[i], call.outputs[i]->dtype);
+  }
+  return outputs;
 }
 
 Lowered BlockBuilder::Fold(const Call& call) {

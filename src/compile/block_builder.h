@@ -61,6 +61,7 @@ class BlockBuilder : public Builder {
   };
 
   Lowered Simplify(const Call& call);
+  Lowered Widen(const Call& call);
   Lowered Fold(const Call& call);
 
   Compilation& compilation_;

@@ -17,7 +17,7 @@ bool IsConvolution(const Call* call) {
 }
 
 Sliding SlidingOf(const Call& conv) {
-  return Sliding::OfCore(conv).WithExplicitPads(conv.shape(0), conv.shape(1).dims());
+  return Sliding::OfCore(conv).WithExplicitPads(conv.shape(0), conv.shape(1).sizes());
 }
 
 // The strides of a convolution that takes single pixels without padding; else empty.

@@ -23,7 +23,7 @@ Value* Truth(Scope& scope, const Guard* guard, Value* value) {
 // The guard of one side of a branch; nothing if that side is never taken.
 std::optional<const Guard*> Side(Scope& scope, const Guard* guard, Value* predicate, bool sense) {
   if (!predicate->constant) return scope.Branch(guard, predicate, sense);
-  return predicate->constant.scalar<bool>() == sense ? std::optional(guard) : std::nullopt;
+  return predicate->constant.item<bool>() == sense ? std::optional(guard) : std::nullopt;
 }
 
 // The type of an output of an op that Runnel lacks is known only once it is fed.

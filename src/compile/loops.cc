@@ -35,7 +35,7 @@ Kernel PrepareLoop(const Call& c) {
     while (true) {
       for (int i = 0; i < split; ++i) test->parameter(i).Borrow(i < carried ? x.out(i) : x.in(i));
       test->Run();
-      if (!test->TakeResult(0).scalar<bool>()) break;
+      if (!test->TakeResult(0).item<bool>()) break;
       for (int i = 0; i < carried; ++i) turn->parameter(i) = std::move(x.out(i));
       for (int i = split; i < x.call().arity(); ++i) turn->parameter(carried + i - split) = x.in(i);
       turn->Run();
@@ -158,7 +158,7 @@ Values CompileLoop(Scope& scope, const Guard* guard, Values carried, const LoopP
     if (go_on == nullptr || !go_on->constant ||
         std::ranges::any_of(trial.block()->calls, has_effect))
       break;
-    if (!go_on->constant.scalar<bool>()) return carried;
+    if (!go_on->constant.item<bool>()) return carried;
     carried = parts.body(scope, carried);
     if (!AllAlive(carried)) return Values(carried.size());
   }

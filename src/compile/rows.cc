@@ -15,7 +15,7 @@ bool IsOneOf(const Call& call, std::initializer_list<std::string_view> ops) {
 }
 
 IntSpan WindowSize(const Call& call) {
-  return call.Is("_Conv") ? call.shape(1).dims() : call.IntList("size");
+  return call.Is("_Conv") ? call.shape(1).sizes() : call.IntList("size");
 }
 
 // Whether index i of the view's `axis` stays within row i of `base`.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <complex>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -65,6 +66,11 @@ constexpr bool IsHandle(DType dtype) {
 constexpr bool IsPlain(DType dtype) { return dtype != DType::kString && !IsHandle(dtype); }
 constexpr bool IsFloating(DType dtype) { return dtype == DType::kFloat || dtype == DType::kDouble; }
 
+constexpr bool IsHalf(DType dtype) { return dtype == DType::kHalf || dtype == DType::kBfloat16; }
+constexpr bool IsComplex(DType dtype) {
+  return dtype == DType::kComplex64 || dtype == DType::kComplex128;
+}
+
 // Bytes in one element; 0 for a value that names no type.
 int ElementSize(DType dtype);
 // "float32", as in Python.
@@ -97,6 +103,10 @@ inline constexpr DType kDTypeOf<uint32_t> = DType::kUint32;
 template <>
 inline constexpr DType kDTypeOf<uint64_t> = DType::kUint64;
 template <>
+inline constexpr DType kDTypeOf<std::complex<float>> = DType::kComplex64;
+template <>
+inline constexpr DType kDTypeOf<std::complex<double>> = DType::kComplex128;
+template <>
 inline constexpr DType kDTypeOf<bool> = DType::kBool;
 template <>
 inline constexpr DType kDTypeOf<TString> = DType::kString;
@@ -110,6 +120,9 @@ using Floats = Types<float, double>;
 using Indices = Types<int32_t, int64_t>;
 using Integers = Indices::With<int8_t, int16_t, uint8_t, uint16_t, uint32_t, uint64_t>;
 using Reals = Integers::With<float, double>;
+using Complexes = Types<std::complex<float>, std::complex<double>>;
+using Inexact = Complexes::With<float, double>;
+using Numbers = Reals::With<std::complex<float>, std::complex<double>>;
 
 [[noreturn]] void FailUnsupported(DType dtype);
 

@@ -56,10 +56,10 @@ Shape& Shape::Append(IntSpan dims) {
 }
 
 Shape Shape::Inserting(int axis, int64_t dim) const {
-  return Slice(0, axis).Append(dim).Append(dims().subspan(axis));
+  return Slice(0, axis).Append(dim).Append(sizes().subspan(axis));
 }
 
-Shape Shape::Removing(int axis) const { return Slice(0, axis).Append(dims().subspan(axis + 1)); }
+Shape Shape::Removing(int axis) const { return Slice(0, axis).Append(sizes().subspan(axis + 1)); }
 
 bool Shape::CompatibleWith(const Shape& other) const {
   if (!has_rank() || !other.has_rank()) return true;

@@ -48,7 +48,7 @@ class Shape {
   int64_t& operator[](int64_t axis) { return begin()[axis]; }
   int64_t operator[](int64_t axis) const { return begin()[axis]; }
   int64_t back() const { return begin()[rank_ - 1]; }
-  IntSpan dims() const { return {begin(), end()}; }
+  IntSpan sizes() const { return {begin(), end()}; }
   Ints ToInts() const { return {begin(), end()}; }
 
   Shape Slice(int first, int last) const { return IntSpan(begin() + first, begin() + last); }
@@ -83,7 +83,7 @@ inline Shape& Shape::operator=(const Shape& other) {
   if (this == &other) return *this;
   if (other.rank_ > kInline) [[unlikely]] {
     rank_ = 0;
-    return Append(other.dims());
+    return Append(other.sizes());
   }
   rank_ = other.rank_;
   for (int i = 0; i < kInline; ++i) inline_[i] = other.inline_[i];

@@ -61,12 +61,12 @@ Ints Tensor::ToInts() const {
 }
 
 int64_t Tensor::ToInt() const {
-  return Dispatch(Integers{}, dtype_, [&]<class T> { return static_cast<int64_t>(scalar<T>()); });
+  return Dispatch(Integers{}, dtype_, [&]<class T> { return static_cast<int64_t>(item<T>()); });
 }
 
 double Tensor::ToDouble() const {
   return Dispatch(Reals::With<bool>{}, dtype_,
-                  [&]<class T> { return static_cast<double>(scalar<T>()); });
+                  [&]<class T> { return static_cast<double>(item<T>()); });
 }
 
 Tensor Tensor::View(const Shape& shape, int64_t offset) const {

@@ -52,14 +52,14 @@ class Tensor {
   }
   // The only element. Throws if there are more or none.
   template <class T>
-  T& scalar() const {
+  T& item() const {
     Require(count_ == 1, "expected a scalar, got the shape {}", shape_);
     return *data<T>();
   }
   // The object that a resource or variant scalar points to. `kind` names T in the error.
   template <class T>
   T& object(std::string_view kind) const {
-    T* object = IsHandle(dtype_) ? dynamic_cast<T*>(scalar<Handle>().get()) : nullptr;
+    T* object = IsHandle(dtype_) ? dynamic_cast<T*>(item<Handle>().get()) : nullptr;
     Require(object != nullptr, "the handle does not refer to a {}", kind);
     return *object;
   }

@@ -110,11 +110,17 @@ struct OpDef : Message {
     std::string name;
     std::string type;
     Box<AttrValue> default_value;
+    bool has_minimum = false;
+    int64_t minimum = 0;  // Of an int, or of a list's length.
+    Box<AttrValue> allowed_values;
 
     static void Fields(auto& m, auto&& field) {
       field(1, "name", m.name);
       field(2, "type", m.type);
       field(3, "default_value", m.default_value);
+      field(5, "has_minimum", m.has_minimum);
+      field(6, "minimum", m.minimum);
+      field(7, "allowed_values", m.allowed_values);
     }
   };
 
@@ -122,6 +128,7 @@ struct OpDef : Message {
   std::vector<Arg> input_arg, output_arg;
   std::vector<Attr> attr;
   std::string summary;
+  bool is_stateful = false;
 
   static void Fields(auto& m, auto&& field) {
     field(1, "name", m.name);
@@ -129,6 +136,7 @@ struct OpDef : Message {
     field(3, "output_arg", m.output_arg);
     field(4, "attr", m.attr);
     field(5, "summary", m.summary);
+    field(17, "is_stateful", m.is_stateful);
   }
 };
 

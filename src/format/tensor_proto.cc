@@ -95,6 +95,23 @@ Tensor ToTensor(const TensorProto& proto) {
   return tensor;
 }
 
+TensorShapeProto ToProto(const Shape& shape) {
+  TensorShapeProto proto = {.unknown_rank = !shape.has_rank()};
+  for (const int64_t dim : shape) proto.dim.push_back({.size = dim});
+  return proto;
+}
+
+TensorProto ToProto(const Tensor& tensor) {
+  Require(!IsHandle(tensor.dtype()), "a {} tensor cannot be stored", tensor.dtype());
+  TensorProto proto = {.dtype = tensor.dtype(), .tensor_shape = ToProto(tensor.shape())};
+  if (tensor.dtype() == DType::kString) {
+    for (const TString& text : tensor.flat<TString>()) proto.string_val.emplace_back(text.view());
+  } else {
+    proto.tensor_content.Assign({tensor.data<char>(), static_cast<size_t>(tensor.bytes())});
+  }
+  return proto;
+}
+
 void NormalizeBools(const Tensor& tensor) {
   for (uint8_t& byte : tensor.flat<uint8_t>()) byte = byte != 0;
 }

@@ -62,9 +62,13 @@ struct TensorProto : Message {
 };
 
 Shape ToShape(const TensorShapeProto& proto);
+TensorShapeProto ToProto(const Shape& shape);
 
 // Shares the memory of tensor_content where it can. A list with too few values repeats its last.
 Tensor ToTensor(const TensorProto& proto);
+
+// Has a copy of the elements, which must not be handles.
+TensorProto ToProto(const Tensor& tensor);
 
 // Makes every byte of a bool tensor that came from outside 0 or 1.
 void NormalizeBools(const Tensor& tensor);

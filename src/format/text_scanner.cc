@@ -51,8 +51,10 @@ std::string_view TextScanner::Word() {
   return text_.substr(start, at_ - start);
 }
 
+bool TextScanner::AtString() { return IsQuote(Peek()); }
+
 std::string TextScanner::String() {
-  if (!IsQuote(Peek())) Fail("expected a quoted string");
+  if (!AtString()) Fail("expected a quoted string");
   std::string out;
   while (IsQuote(Peek())) {
     const char quote = text_[at_++];

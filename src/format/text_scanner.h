@@ -15,6 +15,7 @@ class TextScanner {
   TextScanner(std::string_view text, Code code, std::string_view what);
 
   bool AtEnd();
+  bool AtString();
   // Takes `c` if it comes next.
   bool Accept(char c);
   void Expect(char c);

@@ -1,5 +1,7 @@
 #include "graph/attrs.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace runnel {
@@ -43,8 +45,38 @@ std::string_view KindOf(const AttrValue& value) {
   return list.func.empty() ? "empty" : "list(func)";
 }
 
+template <class T>
+void CheckAllowed(const std::string& name, const std::optional<T>& one, const std::vector<T>& many,
+                  const std::vector<T>& allowed) {
+  const auto check = [&](const T& value) {
+    if (std::ranges::count(allowed, value) > 0) return;
+    Fail(Code::kInvalidArgument, "the attribute '{}' cannot be {}; it must be one of {}", name,
+         value, fmt::join(allowed, ", "));
+  };
+  if (one) check(*one);
+  std::ranges::for_each(many, check);
+}
+
+void CheckLimits(const OpDef::Attr& attr, const AttrValue& value) {
+  const AttrValue::List& list = ListOf(value);
+  if (attr.allowed_values) {
+    CheckAllowed(attr.name, value.type, list.type, ListOf(*attr.allowed_values).type);
+    CheckAllowed(attr.name, value.s, list.s, ListOf(*attr.allowed_values).s);
+  }
+  if (!attr.has_minimum) return;
+  const int64_t size = value.i.value_or(ListLength(value));
+  Require(size >= attr.minimum, "expected {}the attribute '{}' to be at least {}, got {}",
+          value.i ? "" : "the length of ", attr.name, attr.minimum, size);
+}
+
 }  // namespace
 
+NamedAttr::NamedAttr(std::string_view name, AttrValue any)
+    : MapEntry{{}, std::string(name), std::move(any)} {}
+NamedAttr::NamedAttr(std::string_view name, const Shape& shape)
+    : MapEntry{{}, std::string(name), {}} {
+  Present(value.shape) = ToProto(shape);
+}
 NamedAttr::NamedAttr(std::string_view name, int64_t i) : MapEntry{{}, std::string(name), {}} {
   value.i = i;
 }
@@ -70,6 +102,26 @@ NamedAttr::NamedAttr(std::string_view name, std::vector<DType> list)
 
 Attrs::Attrs(std::initializer_list<NamedAttr> attrs)
     : map_(std::make_shared<const Map<AttrValue>>(attrs.begin(), attrs.end())) {}
+
+Attrs Attrs::Owning(Map<AttrValue> map) {
+  Attrs attrs;
+  attrs.map_ = std::make_shared<const Map<AttrValue>>(std::move(map));
+  return attrs;
+}
+
+Attrs Attrs::With(std::initializer_list<NamedAttr> changes) const {
+  Map<AttrValue> changed = map();
+  for (const NamedAttr& change : changes) {
+    std::erase_if(changed, [&](const auto& entry) { return entry.key == change.key; });
+    changed.push_back(change);
+  }
+  return Owning(std::move(changed));
+}
+
+const Map<AttrValue>& Attrs::map() const {
+  static const Map<AttrValue> empty;
+  return map_ ? *map_ : empty;
+}
 
 const AttrValue& Attrs::Get(const OpDef& def, std::string_view name) const {
   if (const AttrValue* value = map_ ? Find(*map_, name) : nullptr) return *value;
@@ -100,11 +152,19 @@ const AttrValue::List& ListOf(const AttrValue& value) {
   return value.list ? *value.list : empty;
 }
 
+int64_t ListLength(const AttrValue& value) {
+  const AttrValue::List& l = ListOf(value);
+  return static_cast<int64_t>(l.s.size() + l.i.size() + l.f.size() + l.b.size() + l.type.size() +
+                              l.shape.size() + l.tensor.size() + l.func.size());
+}
+
 void CheckAttrs(const OpDef& def, const Attrs& attrs) {
   for (const OpDef::Attr& attr : def.attr) {
-    const std::string_view kind = KindOf(attrs.Get(def, attr.name));
+    const AttrValue& value = attrs.Get(def, attr.name);
+    const std::string_view kind = KindOf(value);
     Require(kind == attr.type || (kind == "empty" && attr.type.starts_with("list(")),
             "expected the attribute '{}' to be {}, but it is {}", attr.name, attr.type, kind);
+    CheckLimits(attr, value);
   }
 }
 

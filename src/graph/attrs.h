@@ -11,6 +11,8 @@ namespace runnel {
 
 // An attribute as code writes one: {"axis", 1}.
 struct NamedAttr : MapEntry<AttrValue> {
+  NamedAttr(std::string_view name, AttrValue any);
+  NamedAttr(std::string_view name, const Shape& shape);
   NamedAttr(std::string_view name, int64_t i);
   NamedAttr(std::string_view name, int i) : NamedAttr(name, int64_t{i}) {}
   NamedAttr(std::string_view name, float f);
@@ -30,6 +32,12 @@ class Attrs {
   // Refers to `map`, which must outlive every copy.
   explicit Attrs(const Map<AttrValue>& map) : map_(std::shared_ptr<void>(), &map) {}
 
+  static Attrs Owning(Map<AttrValue> map);
+
+  // These attributes, with some added or replaced.
+  Attrs With(std::initializer_list<NamedAttr> changes) const;
+  const Map<AttrValue>& map() const;
+
   // The attribute, or else its default in `def`. Throws if there is neither.
   const AttrValue& Get(const OpDef& def, std::string_view name) const;
 
@@ -44,7 +52,9 @@ class Attrs {
 // The list that `value` holds, or an empty one.
 const AttrValue::List& ListOf(const AttrValue& value);
 
-// Throws unless every attribute of `def` is given, or has a default, and is of the declared kind.
+int64_t ListLength(const AttrValue& value);
+
+// Throws unless every attribute of `def` is given, or has a default, and is as `def` declares it.
 void CheckAttrs(const OpDef& def, const Attrs& attrs);
 
 // Appends the dtype of each tensor that `arg` stands for.

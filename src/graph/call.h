@@ -20,10 +20,15 @@ namespace runnel {
 struct Block;
 struct Node;
 
+// A function, ready to be called by a kernel. Thread-safe.
+using Callee = std::function<std::vector<Tensor>(std::span<const Tensor> arguments)>;
+
 // What a session shares with all its plans.
 struct Environment {
   ResourceStore resources;
   WeightCache weights;
+  // Looks a function up, for the ops that call one at run time.
+  std::function<Callee(const NameAttrList& function)> instantiate;
   std::set<std::string, std::less<>> disabled_passes;
   // If set, sees each block after each pass.
   std::function<void(std::string_view pass, const Block&)> trace;

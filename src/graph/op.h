@@ -50,6 +50,10 @@ enum OpTrait : uint32_t {
   kTakesEpilogue = 1 << 7,
   // `expand` waits until the plan is scheduled, so that later ops can still recognise the call.
   kExpandsLast = 1 << 8,
+  // With float16 or bfloat16 operands, it is computed in float32. Every `map` is, unless it has
+  // kTakesHalves.
+  kWidensHalves = 1 << 9,
+  kTakesHalves = 1 << 10,
 };
 
 // Ops that the compiler interprets itself.
@@ -73,10 +77,8 @@ enum class Role : uint8_t {
 // `role`, `lower`, `expand`, `view`, `map`, `prepare` or `run`. `lower` may also accompany a later
 // one.
 struct Op {
-  // "Name(x: T, rest: N*int32, ref: &T) -> (y: T) {axis: int = 0, T: type = float32}". Attributes
-  // that arguments name need no declaration unless they have a default or are lists. Names that
-  // start with
-  // "_" are the compiler's own, and cannot appear in a graph.
+  // In the notation of signature.h. Names that start with "_" are the compiler's own, and cannot
+  // appear in a graph.
   std::string_view signature;
   std::string_view summary;
 
@@ -97,7 +99,9 @@ struct Op {
   // A kernel that needs no preparation.
   void (*run)(Context&) = nullptr;
 
-  // Builds the gradients of the inputs from those of the outputs. A lowered op needs none.
+  // Builds the gradients of the inputs from those of the outputs; null for an input that has none.
+  // What it emits becomes nodes of the user's graph, so it uses only TensorFlow's ops and copes
+  // with unknown shapes. An op whose `lower` always applies, on the same terms, needs none.
   Values (*gradient)(Builder&, const Call&, const Values& output_gradients) = nullptr;
 
   uint32_t traits = 0;

@@ -41,27 +41,24 @@ Lowered LowerBatchNorm(Builder& b, const Call& c) {
 }
 
 constexpr Op kOps[] = {
-    {.signature =
-         "FusedBatchNorm(x: T, scale: T, offset: T, mean: T, variance: T) -> (y: T, batch_mean: T, "
-         "batch_variance: T, reserve_space_1: T, reserve_space_2: T) {epsilon: float = 0.0001, "
-         "exponential_avg_factor: float = 1, data_format: string = 'NHWC', is_training: bool = "
-         "true}",
+    {.signature = "FusedBatchNorm(x: T, scale: T, offset: T, mean: T, variance: T) -> (y: T, "
+                  "batch_mean: T, batch_variance: T, reserve_space_1: T, reserve_space_2: T) {T: "
+                  "float32, epsilon: float = 1e-04, exponential_avg_factor: float = 1, "
+                  "data_format: 'NHWC'|'NCHW' = 'NHWC', is_training: bool = true}",
      .summary = "An older spelling of FusedBatchNormV3.",
      .lower = LowerBatchNorm},
     {.signature =
          "FusedBatchNormV2(x: T, scale: U, offset: U, mean: U, variance: U) -> (y: T, batch_mean: "
-         "U, "
-         "batch_variance: U, reserve_space_1: U, reserve_space_2: U) {epsilon: float = 0.0001, "
-         "exponential_avg_factor: float = 1, data_format: string = 'NHWC', is_training: bool = "
-         "true}",
+         "U, batch_variance: U, reserve_space_1: U, reserve_space_2: U) {T: "
+         "float32|bfloat16|float16, U: float32, epsilon: float = 1e-04, exponential_avg_factor: "
+         "float = 1, data_format: 'NHWC'|'NCHW' = 'NHWC', is_training: bool = true}",
      .summary = "An older spelling of FusedBatchNormV3.",
      .lower = LowerBatchNorm},
     {.signature = "FusedBatchNormV3(x: T, scale: U, offset: U, mean: U, variance: U) -> (y: T, "
-                  "batch_mean: U, "
-                  "batch_variance: U, reserve_space_1: U, reserve_space_2: U, reserve_space_3: U) {"
-                  "epsilon: float = 0.0001, exponential_avg_factor: float = 1, data_format: string "
-                  "= 'NHWC', "
-                  "is_training: bool = true}",
+                  "batch_mean: U, batch_variance: U, reserve_space_1: U, reserve_space_2: U, "
+                  "reserve_space_3: U) {T: float32|bfloat16|float16, U: float32|bfloat16, epsilon: "
+                  "float = 1e-04, exponential_avg_factor: float = 1, data_format: "
+                  "'NHWC'|'NCHW'|'NDHWC'|'NCDHW' = 'NHWC', is_training: bool = true}",
      .summary =
          "Normalizes each channel by the batch's statistics when training, and else by given ones.",
      .lower = LowerBatchNorm},

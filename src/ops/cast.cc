@@ -22,7 +22,7 @@ MapFunction CastFunction(const Call& c) {
 }
 
 constexpr Op kOps[] = {
-    {.signature = "Cast(x: SrcT) -> (y: DstT) {Truncate: bool = false}",
+    {.signature = "Cast(x: SrcT) -> (y: DstT) {DstT: type, Truncate: bool = false}",
      .summary = "Converts each element to another dtype.",
      .lower =
          [](Builder&, const Call& c) {

@@ -9,7 +9,7 @@ void RunRestore(Context& x) {
   const int64_t count = std::ssize(x.call().outputs);
   Require(x.in(1).count() == count && x.in(2).count() == count,
           "expected {} names and slices, got {} and {}", count, x.in(1).count(), x.in(2).count());
-  const Checkpoint checkpoint{std::string(x.in(0).scalar<TString>().view())};
+  const Checkpoint checkpoint{std::string(x.in(0).item<TString>().view())};
   // Old savers restore each variable with an op of its own.
   ParallelFor(count, MemoryNanoseconds(checkpoint.bytes()), [&](int64_t begin, int64_t end) {
     for (auto i = static_cast<int>(begin); i < end; ++i) {
@@ -21,8 +21,7 @@ void RunRestore(Context& x) {
 
 constexpr Op kOps[] = {
     {.signature = "RestoreV2(prefix: string, tensor_names: string, shape_and_slices: string) -> "
-                  "(tensors: dtypes) {"
-                  "dtypes: list(type)}",
+                  "(tensors: dtypes) {dtypes: list(type) >= 1}",
      .summary = "Reads tensors, or slices of them, from a checkpoint.",
      .run = RunRestore,
      .traits = kStateful | kReadOnly | kAllocates},

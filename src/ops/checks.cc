@@ -7,7 +7,7 @@ namespace runnel {
 namespace {
 
 void RunAssert(Context& x) {
-  if (x.in(0).scalar<bool>()) return;
+  if (x.in(0).item<bool>()) return;
   const int64_t most = x.call().Int("summarize");
   std::string message = "assertion failed:";
   for (int i = 1; i < x.call().arity(); ++i) {
@@ -35,15 +35,15 @@ void RunCheckNumerics(Context& x) {
 }
 
 constexpr Op kOps[] = {
-    {.signature = "Assert(condition: bool, data: T) {T: list(type), summarize: int = 3}",
+    {.signature = "Assert(condition: bool, data: T) {T: list(type) >= 1, summarize: int = 3}",
      .summary = "Fails, showing `data`, if the condition is false.",
      .lower = [](Builder&, const Call& c) -> Lowered {
-       if (c.constant(0) && c.constant(0)->scalar<bool>()) return Values();
+       if (c.constant(0) && c.constant(0)->item<bool>()) return Values();
        return {};
      },
      .run = RunAssert,
      .traits = kStateful},
-    {.signature = "CheckNumerics(tensor: T) -> (output: T) {message: string}",
+    {.signature = "CheckNumerics(tensor: T) -> (output: T) {T: floats, message: string}",
      .summary = "Its input, which must hold no NaN or infinity.",
      .shape = SameShape,
      .run = RunCheckNumerics,

@@ -59,7 +59,7 @@ void RunConcatOffset(Context& x) {
 
 constexpr Op kOps[] = {
     {.signature = "ConcatOffset(concat_dim: int32, shape: N*shape_type) -> (offset: N*shape_type) "
-                  "{shape_type: type = int32}",
+                  "{N: int >= 2, shape_type: indices = int32}",
      .summary = "Where tensors of these shapes start within their concatenation.",
      .shape =
          [](Call& c) {
@@ -69,14 +69,15 @@ constexpr Op kOps[] = {
          },
      .run = RunConcatOffset,
      .traits = kAllocates},
-    {.signature = "ConcatV2(values: N*T, axis: Tidx) -> (output: T) {Tidx: type = int32}",
+    {.signature =
+         "ConcatV2(values: N*T, axis: Tidx) -> (output: T) {N: int >= 2, Tidx: indices = int32}",
      .summary = "Joins tensors along an axis that they have.",
      .shape = ConcatShape,
      .lower = [](Builder&,
                  const Call& c) { return c.arity() == 2 ? Lowered(c.inputs[0]) : Lowered(); },
      .prepare = PrepareConcat,
      .traits = kAnyRank},
-    {.signature = "Concat(concat_dim: int32, values: N*T) -> (output: T)",
+    {.signature = "Concat(concat_dim: int32, values: N*T) -> (output: T) {N: int >= 2}",
      .summary = "ConcatV2 with the axis first.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        Values inputs = c.inputs;

@@ -10,7 +10,7 @@ void RunTruth(Context& x) {
     *x.out<bool>() = in.count() > 0;
   } else {
     *x.out<bool>() =
-        in.dtype() == DType::kString ? !in.scalar<TString>().view().empty() : in.ToDouble() != 0;
+        in.dtype() == DType::kString ? !in.item<TString>().view().empty() : in.ToDouble() != 0;
   }
 }
 
@@ -29,46 +29,46 @@ void RunChoose(Context& x) {
 }
 
 constexpr Op kOps[] = {
-    {.signature = "PartitionedCall(args: Tin) -> (output: Tout) {Tin: list(type), Tout: "
-                  "list(type), f: func, "
-                  "config: string = '', config_proto: string = '', executor_type: string = ''}",
+    {.signature =
+         "PartitionedCall(args: Tin) -> (output: Tout) {Tin: list(type) >= 0, Tout: list(type) >= "
+         "0, f: func, config: string = '', config_proto: string = '', executor_type: string = ''}",
      .summary = "Calls a function that has no side effects.",
      .role = Role::kCall},
-    {.signature =
-         "StatefulPartitionedCall(args: Tin) -> (output: Tout) {Tin: list(type), Tout: list(type), "
-         "f: func, config: string = '', config_proto: string = '', executor_type: string = ''}",
+    {.signature = "StatefulPartitionedCall(args: Tin) -> (output: Tout) {Tin: list(type) >= 0, "
+                  "Tout: list(type) >= 0, f: func, config: string = '', config_proto: string = '', "
+                  "executor_type: string = ''}",
      .summary = "Calls a function.",
      .traits = kStateful,
      .role = Role::kCall},
     {.signature =
-         "If(cond: Tcond, input: Tin) -> (output: Tout) {Tin: list(type), Tout: list(type), "
-         "then_branch: func, else_branch: func, output_shapes: list(shape) = []}",
+         "If(cond: Tcond, input: Tin) -> (output: Tout) {Tin: list(type) >= 0, Tout: list(type) >= "
+         "0, then_branch: func, else_branch: func, output_shapes: list(shape) = []}",
      .summary = "Calls one of two functions.",
      .traits = kStateful,
      .role = Role::kIf},
-    {.signature = "StatelessIf(cond: Tcond, input: Tin) -> (output: Tout) {Tin: list(type), Tout: "
-                  "list(type), "
-                  "then_branch: func, else_branch: func, output_shapes: list(shape) = []}",
+    {.signature =
+         "StatelessIf(cond: Tcond, input: Tin) -> (output: Tout) {Tin: list(type) >= 0, Tout: "
+         "list(type) >= 0, then_branch: func, else_branch: func, output_shapes: list(shape) = []}",
      .summary = "If, for functions that have no side effects.",
      .role = Role::kIf},
-    {.signature = "Case(branch_index: int32, input: Tin) -> (output: Tout) {Tin: list(type), Tout: "
-                  "list(type), "
-                  "branches: list(func), output_shapes: list(shape) = []}",
+    {.signature =
+         "Case(branch_index: int32, input: Tin) -> (output: Tout) {Tin: list(type) >= 0, Tout: "
+         "list(type) >= 0, branches: list(func) >= 1, output_shapes: list(shape) = []}",
      .summary = "Calls the function at an index, or the last one if the index is out of range.",
      .traits = kStateful,
      .role = Role::kCase},
     {.signature =
-         "StatelessCase(branch_index: int32, input: Tin) -> (output: Tout) {Tin: list(type), "
-         "Tout: list(type), branches: list(func), output_shapes: list(shape) = []}",
+         "StatelessCase(branch_index: int32, input: Tin) -> (output: Tout) {Tin: list(type) >= 0, "
+         "Tout: list(type) >= 0, branches: list(func) >= 1, output_shapes: list(shape) = []}",
      .summary = "Case, for functions that have no side effects.",
      .role = Role::kCase},
-    {.signature = "While(input: T) -> (output: T) {T: list(type), cond: func, body: func, "
+    {.signature = "While(input: T) -> (output: T) {T: list(type) >= 0, cond: func, body: func, "
                   "output_shapes: list(shape) = [], parallel_iterations: int = 10}",
      .summary = "Applies `body` for as long as `cond` holds.",
      .traits = kStateful,
      .role = Role::kWhile},
-    {.signature = "StatelessWhile(input: T) -> (output: T) {T: list(type), cond: func, body: func, "
-                  "output_shapes: list(shape) = [], parallel_iterations: int = 10}",
+    {.signature = "StatelessWhile(input: T) -> (output: T) {T: list(type) >= 0, cond: func, body: "
+                  "func, output_shapes: list(shape) = [], parallel_iterations: int = 10}",
      .summary = "While, for functions that have no side effects.",
      .role = Role::kWhile},
 
@@ -115,7 +115,7 @@ constexpr Op kOps[] = {
      .shape = ScalarShapes,
      .run =
          [](Context& x) {
-           *x.out<bool>() = *x.in<bool>(0) && x.in(1).scalar<bool>() == *x.in<bool>(2);
+           *x.out<bool>() = *x.in<bool>(0) && x.in(1).item<bool>() == *x.in<bool>(2);
          },
      .traits = kAnyRank | kAnyShape},
     {.signature = "_Choose(values: N*T, guards: N*bool) -> (output: T, index: int32)",

@@ -19,7 +19,7 @@ void ConvShape(Call& c) {
                 filter.back() % (input.back() / depth) == 0,
             "expected the channels of the input {} to fit the filter {}", input, filter);
   }
-  c.out() = sliding.OutputPixels(input, filter.dims()).Append(filter.back());
+  c.out() = sliding.OutputPixels(input, filter.sizes()).Append(filter.back());
 }
 
 template <class T>
@@ -32,7 +32,7 @@ Tensor Pack(const Convolution<T>& convolution, const Tensor& filter) {
 template <class T>
 Kernel ConvKernel(const Call& c) {
   const Shape& filter = c.shape(1);
-  const Window window = Sliding::OfCore(c).Over(c.shape(0), filter.dims());
+  const Window window = Sliding::OfCore(c).Over(c.shape(0), filter.sizes());
   const int64_t outputs = filter.back();
   const int64_t groups = window.channels / filter.end()[-2];
   const std::shared_ptr<const Convolution<T>> fastest =
@@ -102,22 +102,20 @@ Lowered ExpandBiasAddGrad(Builder& b, const Call& c) {
 }
 
 constexpr Op kOps[] = {
-    {.signature =
-         "Conv2D(input: T, filter: T) -> (output: T) {strides: list(int), use_cudnn_on_gpu: bool = "
-         "true, "
-         "padding: string, explicit_paddings: list(int) = [], data_format: string = 'NHWC', "
-         "dilations: list(int) = [1, 1, 1, 1]}",
+    {.signature = "Conv2D(input: T, filter: T) -> (output: T) {T: floats|int32, strides: "
+                  "list(int), use_cudnn_on_gpu: bool = true, padding: 'SAME'|'VALID'|'EXPLICIT', "
+                  "explicit_paddings: list(int) = [], data_format: 'NHWC'|'NCHW' = 'NHWC', "
+                  "dilations: list(int) = [1, 1, 1, 1]}",
      .summary = "Slides filters of shape [height, width, in / groups, out] over images.",
      .lower = [](Builder& b, const Call& c) -> Lowered { return Convolve(b, c, c.inputs[1], 2); }},
-    {.signature =
-         "Conv3D(input: T, filter: T) -> (output: T) {strides: list(int), padding: string, "
-         "data_format: string = 'NDHWC', dilations: list(int) = [1, 1, 1, 1, 1]}",
+    {.signature = "Conv3D(input: T, filter: T) -> (output: T) {T: floats, strides: list(int) >= 5, "
+                  "padding: 'SAME'|'VALID', data_format: 'NDHWC'|'NCDHW' = 'NDHWC', dilations: "
+                  "list(int) = [1, 1, 1, 1, 1]}",
      .summary = "Slides filters of shape [depth, height, width, in, out] over volumes.",
      .lower = [](Builder& b, const Call& c) -> Lowered { return Convolve(b, c, c.inputs[1], 3); }},
-    {.signature = "DepthwiseConv2dNative(input: T, filter: T) -> (output: T) {strides: list(int), "
-                  "padding: string, "
-                  "explicit_paddings: list(int) = [], data_format: string = 'NHWC', dilations: "
-                  "list(int) = [1, 1, 1, 1]}",
+    {.signature = "DepthwiseConv2dNative(input: T, filter: T) -> (output: T) {T: floats, strides: "
+                  "list(int), padding: 'SAME'|'VALID'|'EXPLICIT', explicit_paddings: list(int) = "
+                  "[], data_format: 'NHWC'|'NCHW' = 'NHWC', dilations: list(int) = [1, 1, 1, 1]}",
      .summary = "Convolves each channel of images with its own filters.",
      .lower = LowerDepthwise},
     {.signature =
@@ -130,12 +128,14 @@ constexpr Op kOps[] = {
            return Dispatch(Floats{}, c.dtype(0), [&]<class T> { return ConvKernel<T>(c); });
          },
      .traits = kAnyRank | kTakesEpilogue},
-    {.signature = "BiasAdd(value: T, bias: T) -> (output: T) {data_format: string = 'NHWC'}",
+    {.signature = "BiasAdd(value: T, bias: T) -> (output: T) {T: numbers, data_format: "
+                  "'NHWC'|'NCHW' = 'NHWC'}",
      .summary = "Adds a value to each channel.",
      .shape = BiasAddShape,
      .lower = LowerBiasAdd,
      .expand = ExpandBiasAdd},
-    {.signature = "BiasAddGrad(out_backprop: T) -> (output: T) {data_format: string = 'NHWC'}",
+    {.signature = "BiasAddGrad(out_backprop: T) -> (output: T) {T: numbers, data_format: "
+                  "'NHWC'|'NCHW' = 'NHWC'}",
      .summary = "The gradient of BiasAdd's bias: the sum within each channel.",
      .shape = [](Call& c) { c.out() = {c.ShapeOfLeastRank(0, 2)[ChannelAxis(c)]}; },
      .expand = ExpandBiasAddGrad},

@@ -19,7 +19,8 @@ void CheckGradient(const Call& c, const Shape& input, const Shape& filter) {
          "for groups",
          input, filter);
   }
-  const Shape expected = Sliding::OfNode(c, 2).OutputPixels(image, filter.dims()).Append(filter[3]);
+  const Shape expected =
+      Sliding::OfNode(c, 2).OutputPixels(image, filter.sizes()).Append(filter[3]);
   Require(expected.CompatibleWith(ChannelsLast(c, c.ShapeOfRank(2, 4))),
           "expected out_backprop to have the shape {}, got {}", expected, c.shape(2));
 }
@@ -55,7 +56,7 @@ Lowered ExpandInputGradient(Builder& b, const Call& c) {
   const Shape image = ChannelsLast(c, c.out());
   if (c.shape(2).count() == 0)
     return b("Fill", {b.Vector(c.out().ToInts()), b.Scalar(c.inputs[1], 0)});
-  const Window w = Sliding::OfNode(c, 2).Over(image, c.shape(1).dims());
+  const Window w = Sliding::OfNode(c, 2).Over(image, c.shape(1).sizes());
   Value* filter = c.inputs[1];
   Value* gradient = ToChannelsLast(b, c, c.inputs[2], 2);
   Sliding sliding = {.strides = {1, 1}};
@@ -101,7 +102,7 @@ Lowered ExpandFilterGradient(Builder& b, const Call& c) {
 
 Kernel PrepareFilterGradient(const Call& c) {
   return Dispatch(Floats{}, c.dtype(0), [&]<class T>() -> Kernel {
-    const FilterGradient<T> gradient(Sliding::OfCore(c).Over(c.shape(0), c.out().dims()),
+    const FilterGradient<T> gradient(Sliding::OfCore(c).Over(c.shape(0), c.out().sizes()),
                                      c.out().back());
     return
         [gradient](Context& x) { gradient.Run(x.in<T>(0), x.in<T>(1), x.out<T>(), x.scratch()); };
@@ -109,20 +110,18 @@ Kernel PrepareFilterGradient(const Call& c) {
 }
 
 constexpr Op kOps[] = {
-    {.signature =
-         "Conv2DBackpropInput(input_sizes: int32, filter: T, out_backprop: T) -> (output: T) {"
-         "strides: list(int), use_cudnn_on_gpu: bool = true, padding: string, "
-         "explicit_paddings: list(int) = [], data_format: string = 'NHWC', dilations: list(int) = "
-         "[1, 1, 1, 1]}",
+    {.signature = "Conv2DBackpropInput(input_sizes: int32, filter: T, out_backprop: T) -> (output: "
+                  "T) {T: floats|int32, strides: list(int), use_cudnn_on_gpu: bool = true, "
+                  "padding: 'SAME'|'VALID'|'EXPLICIT', explicit_paddings: list(int) = [], "
+                  "data_format: 'NHWC'|'NCHW' = 'NHWC', dilations: list(int) = [1, 1, 1, 1]}",
      .summary = "The gradient of Conv2D's input; also the transposed convolution.",
      .shape = InputGradientShape,
      .expand = ExpandInputGradient,
      .traits = kAnyRank},
-    {.signature =
-         "Conv2DBackpropFilter(input: T, filter_sizes: int32, out_backprop: T) -> (output: T) {"
-         "strides: list(int), use_cudnn_on_gpu: bool = true, padding: string, "
-         "explicit_paddings: list(int) = [], data_format: string = 'NHWC', dilations: list(int) = "
-         "[1, 1, 1, 1]}",
+    {.signature = "Conv2DBackpropFilter(input: T, filter_sizes: int32, out_backprop: T) -> "
+                  "(output: T) {T: floats, strides: list(int), use_cudnn_on_gpu: bool = true, "
+                  "padding: 'SAME'|'VALID'|'EXPLICIT', explicit_paddings: list(int) = [], "
+                  "data_format: 'NHWC'|'NCHW' = 'NHWC', dilations: list(int) = [1, 1, 1, 1]}",
      .summary = "The gradient of Conv2D's filter.",
      .shape =
          [](Call& c) {

@@ -60,17 +60,16 @@ void RunSuppression(Context& x) {
 
 constexpr Op kOps[] = {
     {.signature = "NonMaxSuppressionV3(boxes: T, scores: T, max_output_size: int32, iou_threshold: "
-                  "T_threshold, "
-                  "score_threshold: T_threshold) -> (selected_indices: int32) {T: type = float32, "
-                  "T_threshold: type = float32}",
+                  "T_threshold, score_threshold: T_threshold) -> (selected_indices: int32) {T: "
+                  "float32|float16 = float32, T_threshold: float32|float16 = float32}",
      .summary =
          "Picks boxes by falling score, skipping those that overlap an earlier pick too much.",
      .shape = SuppressionShape,
      .run = RunSuppression,
      .traits = kAllocates | kAnyRank},
     {.signature = "NonMaxSuppressionV2(boxes: T, scores: T, max_output_size: int32, iou_threshold: "
-                  "T_threshold) -> "
-                  "(selected_indices: int32) {T: type = float32, T_threshold: type = float32}",
+                  "T_threshold) -> (selected_indices: int32) {T: float32|float16 = float32, "
+                  "T_threshold: float32|float16 = float32}",
      .summary = "NonMaxSuppressionV3 with no threshold on scores.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        Values inputs = c.inputs;

@@ -30,8 +30,8 @@ void GatherShape(Call& c) {
   const Shape& indices = c.shape(1);
   Unify(params.Slice(0, batch), indices.Slice(0, batch));
   c.out() = params.Slice(0, axis)
-                .Append(indices.Slice(batch).dims())
-                .Append(params.Slice(axis + 1).dims());
+                .Append(indices.Slice(batch).sizes())
+                .Append(params.Slice(axis + 1).sizes());
 }
 
 template <class T, class Index>
@@ -77,7 +77,7 @@ void GatherNdShape(Call& c) {
   Require(indices.back() <= c.shape(0).rank(), "cannot apply {} indices to the shape {}",
           indices.back(), c.shape(0));
   c.out() = indices.Slice(0, indices.rank() - 1)
-                .Append(c.shape(0).Slice(static_cast<int>(indices.back())).dims());
+                .Append(c.shape(0).Slice(static_cast<int>(indices.back())).sizes());
 }
 
 void RunGatherNd(Context& x) {
@@ -140,7 +140,7 @@ void RunDynamicStitch(Context& x) {
 void SegmentSumShape(Call& c) {
   const int rank = c.shape(1).rank();
   Unify(c.ShapeOfLeastRank(0, rank).Slice(0, rank), c.shape(1));
-  c.out() = Unify(c.ValueAsShape(2), Shape::OfRank(1)).Append(c.shape(0).Slice(rank).dims());
+  c.out() = Unify(c.ValueAsShape(2), Shape::OfRank(1)).Append(c.shape(0).Slice(rank).sizes());
 }
 
 void RunSegmentSum(Context& x) {
@@ -160,25 +160,25 @@ void RunSegmentSum(Context& x) {
 }
 
 constexpr Op kOps[] = {
-    {.signature = "UnsortedSegmentSum(data: T, segment_ids: Tindices, num_segments: Tnumsegments) "
-                  "-> (output: T) {"
-                  "Tnumsegments: type = int32}",
+    {.signature =
+         "UnsortedSegmentSum(data: T, segment_ids: Tindices, num_segments: Tnumsegments) -> "
+         "(output: T) {T: numbers, Tindices: indices|int16, Tnumsegments: indices = int32}",
      .summary = "Adds each slice to the row that its id names; a negative id drops it.",
      .shape = SegmentSumShape,
      .run = RunSegmentSum},
     {.signature = "GatherV2(params: Tparams, indices: Tindices, axis: Taxis) -> (output: Tparams) "
-                  "{batch_dims: int = 0}",
+                  "{batch_dims: int = 0, Tindices: indices|int16, Taxis: indices}",
      .summary = "The slices at the given indices of an axis.",
      .shape = GatherShape,
      .prepare = PrepareGather},
     {.signature = "Gather(params: Tparams, indices: Tindices) -> (output: Tparams) "
-                  "{validate_indices: bool = true}",
+                  "{validate_indices: bool = true, Tindices: indices}",
      .summary = "GatherV2 along the first axis.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return b("GatherV2", {c.inputs[0], c.inputs[1], b.Int32(0)});
      }},
-    {.signature = "GatherNd(params: Tparams, indices: Tindices) -> (output: Tparams) "
-                  "{bad_indices_policy: string = ''}",
+    {.signature = "GatherNd(params: Tparams, indices: Tindices) -> (output: Tparams) {Tindices: "
+                  "indices|int16, bad_indices_policy: string = ''}",
      .summary = "The slices at the given positions over several leading axes.",
      .shape = GatherNdShape,
      .run = RunGatherNd},

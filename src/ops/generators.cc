@@ -16,9 +16,9 @@ void RangeShape(Call& c) {
   const Tensor* bounds[] = {c.value(0), c.value(1), c.value(2)};
   if (c.lacks_values) return;
   Dispatch(Indices::With<float, double>{}, c.dtype(0), [&]<class T> {
-    const T start = bounds[0]->scalar<T>();
-    const T limit = bounds[1]->scalar<T>();
-    const T delta = bounds[2]->scalar<T>();
+    const T start = bounds[0]->item<T>();
+    const T limit = bounds[1]->item<T>();
+    const T delta = bounds[2]->item<T>();
     Require(delta > 0 ? start <= limit : delta < 0 && start >= limit,
             "cannot count from {} to {} by {}", start, limit, delta);
     if constexpr (std::is_integral_v<T>) {
@@ -66,7 +66,7 @@ void RunOneHot(Context& x) {
 }
 
 constexpr Op kOps[] = {
-    {.signature = "Fill(dims: index_type, value: T) -> (output: T) {index_type: type = int32}",
+    {.signature = "Fill(dims: index_type, value: T) -> (output: T) {index_type: indices = int32}",
      .summary = "A tensor of a given shape with one value throughout.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return b("BroadcastTo", {b.Reshape(c.inputs[1], {}), c.inputs[0]});
@@ -77,17 +77,17 @@ constexpr Op kOps[] = {
        if (IsHandle(c.dtype(0))) return b("_ZerosLikeList", c.inputs);
        return FilledLike(b, c.inputs[0], 0);
      }},
-    {.signature = "OnesLike(x: T) -> (y: T)",
+    {.signature = "OnesLike(x: T) -> (y: T) {T: reals|complexes|bool}",
      .summary = "Ones in the shape of a tensor.",
      .lower = [](Builder& b, const Call& c) -> Lowered { return FilledLike(b, c.inputs[0], 1); }},
-    {.signature =
-         "Range(start: Tidx, limit: Tidx, delta: Tidx) -> (output: Tidx) {Tidx: type = int32}",
+    {.signature = "Range(start: Tidx, limit: Tidx, delta: Tidx) -> (output: Tidx) {Tidx: "
+                  "floats|signed|uint16|uint32 = int32}",
      .summary = "Evenly spaced numbers from `start`, short of `limit`.",
      .shape = RangeShape,
      .run = RunRange,
      .traits = kAnyRank},
     {.signature = "OneHot(indices: TI, depth: int32, on_value: T, off_value: T) -> (output: T) "
-                  "{axis: int = -1, TI: type = int64}",
+                  "{axis: int = -1, TI: indices|uint8|int8 = int64}",
      .summary = "Marks each index along a new axis.",
      .shape = OneHotShape,
      .run = RunOneHot},

@@ -110,7 +110,8 @@ Lowered ExpandBand(Builder& b, const Call& c) {
 }
 
 constexpr Op kOps[] = {
-    {.signature = "MatrixInverse(input: T) -> (output: T) {adjoint: bool = false}",
+    {.signature = "MatrixInverse(input: T) -> (output: T) {adjoint: bool = false, T: "
+                  "complexes|float32|float64|float16}",
      .summary = "The inverse of each matrix, or of its transpose. A singular matrix is an error.",
      .shape = SquareMatrices,
      .expand = ExpandInverse},
@@ -118,22 +119,23 @@ constexpr Op kOps[] = {
      .summary = "The inverse of each matrix.",
      .shape = SquareMatrices,
      .run = RunInvert},
-    {.signature = "Cholesky(input: T) -> (output: T)",
+    {.signature = "Cholesky(input: T) -> (output: T) {T: complexes|float32|float64|float16}",
      .summary =
          "The lower factor L of each matrix L * transpose(L); NaN if it is not positive definite.",
      .shape = SquareMatrices,
      .run = RunCholesky},
-    {.signature = "MatrixSolve(matrix: T, rhs: T) -> (output: T) {adjoint: bool = false}",
+    {.signature = "MatrixSolve(matrix: T, rhs: T) -> (output: T) {adjoint: bool = false, T: "
+                  "complexes|float32|float64|float16}",
      .summary = "Solves matrix * output = rhs. A singular matrix is an error.",
      .shape = SolveShape<false>,
      .prepare = PrepareSolve<false>},
     {.signature = "MatrixTriangularSolve(matrix: T, rhs: T) -> (output: T) {lower: bool = true, "
-                  "adjoint: bool = false}",
+                  "adjoint: bool = false, T: floats|complexes}",
      .summary = "Solves matrix * output = rhs, reading only one triangle of the matrix.",
      .shape = SolveShape<true>,
      .prepare = PrepareSolve<true>},
     {.signature = "MatrixBandPart(input: T, num_lower: Tindex, num_upper: Tindex) -> (band: T) "
-                  "{Tindex: type = int64}",
+                  "{Tindex: indices = int64}",
      .summary = "Keeps some diagonals below and above the main one, or all for a negative count.",
      .shape = BandShape,
      .expand = ExpandBand},

@@ -58,7 +58,7 @@ class Table : public Object {
       for (int64_t i = 0; i < keys.count(); ++i) {
         const auto found = rows_.find(KeyBytes(keys, i));
         out.data<T>()[i] =
-            found == rows_.end() ? fallback.scalar<T>() : values_.data<T>()[found->second];
+            found == rows_.end() ? fallback.item<T>() : values_.data<T>()[found->second];
       }
     });
   }
@@ -127,7 +127,7 @@ Tensor ReadColumn(const Call& c, const std::string& path, std::span<const std::s
 
 void RunInitializeFromFile(Context& x) {
   const Call& c = x.call();
-  const File file{std::string(x.in(1).scalar<TString>().view())};
+  const File file{std::string(x.in(1).item<TString>().view())};
   std::string contents = file.ReadAll();
   std::erase(contents, '\r');
   std::vector<std::string_view> lines = SplitAt(contents, '\n');
@@ -167,9 +167,9 @@ constexpr Op kOps[] = {
        return b.Emit("LookupTableImportV2", c.inputs);
      },
      .traits = kStateful},
-    {.signature =
-         "InitializeTableFromTextFileV2(table_handle: resource, filename: string) {key_index: int, "
-         "value_index: int, vocab_size: int = -1, delimiter: string = '\\t', offset: int = 0}",
+    {.signature = "InitializeTableFromTextFileV2(table_handle: resource, filename: string) "
+                  "{key_index: int >= -2, value_index: int >= -2, vocab_size: int >= -1 = -1, "
+                  "delimiter: string = '\\t', offset: int = 0}",
      .summary = "Fills a table from the lines of a file: from a column, the line's number (-1) or "
                 "all of it (-2).",
      .run = RunInitializeFromFile,

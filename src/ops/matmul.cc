@@ -141,9 +141,9 @@ Lowered LowerBatchMatMul(Builder& b, const Call& c) {
 }
 
 constexpr Op kOps[] = {
-    {.signature = "MatMul(a: T, b: T) -> (product: T) {transpose_a: bool = false, transpose_b: "
-                  "bool = false, "
-                  "grad_a: bool = false, grad_b: bool = false}",
+    {.signature =
+         "MatMul(a: T, b: T) -> (product: T) {transpose_a: bool = false, transpose_b: bool = "
+         "false, T: floats|unsigned|indices|complexes, grad_a: bool = false, grad_b: bool = false}",
      .summary = "The product of two matrices, either of which may be transposed.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return b("_MatMul", c.inputs,
@@ -151,19 +151,19 @@ constexpr Op kOps[] = {
                  {"transpose_b", c.Bool("transpose_b")},
                  {"batched", false}});
      }},
-    {.signature =
-         "BatchMatMul(x: T, y: T) -> (output: T) {adj_x: bool = false, adj_y: bool = false, "
-         "grad_x: bool = false, grad_y: bool = false}",
+    {.signature = "BatchMatMul(x: T, y: T) -> (output: T) {T: floats|indices|complexes, adj_x: "
+                  "bool = false, adj_y: bool = false, grad_x: bool = false, grad_y: bool = false}",
      .summary = "An older spelling of BatchMatMulV2.",
      .lower = LowerBatchMatMul},
     {.signature =
-         "BatchMatMulV2(x: T, y: T) -> (output: T) {adj_x: bool = false, adj_y: bool = false, "
-         "grad_x: bool = false, grad_y: bool = false}",
+         "BatchMatMulV2(x: T, y: T) -> (output: T) {T: floats|unsigned|indices|complexes|int16, "
+         "adj_x: bool = false, adj_y: bool = false, grad_x: bool = false, grad_y: bool = false}",
      .summary = "The products of the matrices in the last two axes; the other axes broadcast.",
      .lower = LowerBatchMatMul},
     {.signature =
-         "BatchMatMulV3(x: Ta, y: Tb) -> (output: Tout) {adj_x: bool = false, adj_y: bool = false, "
-         "grad_x: bool = false, grad_y: bool = false}",
+         "BatchMatMulV3(x: Ta, y: Tb) -> (output: Tout) {Ta: floats|signed|complexes|uint8, Tb: "
+         "floats|signed|complexes|uint8, Tout: floats|indices|complexes|int16, adj_x: bool = "
+         "false, adj_y: bool = false, grad_x: bool = false, grad_y: bool = false}",
      .summary = "BatchMatMulV2 with a dtype for each operand and for the result.",
      .lower = LowerBatchMatMul},
     {.signature = "_MatMul(a: T, b: T) -> (product: T) {transpose_a: bool = false, transpose_b: "

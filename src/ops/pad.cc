@@ -73,19 +73,19 @@ Lowered DropEmptyPad(Builder& /*b*/, const Call& c) {
 }
 
 constexpr Op kOps[] = {
-    {.signature = "Pad(input: T, paddings: Tpaddings) -> (output: T) {Tpaddings: type = int32}",
+    {.signature = "Pad(input: T, paddings: Tpaddings) -> (output: T) {Tpaddings: indices = int32}",
      .summary = "Adds zeros before and after each axis.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return b("PadV2", {c.inputs[0], c.inputs[1], b.Scalar(c.inputs[0], 0)});
      }},
     {.signature = "PadV2(input: T, paddings: Tpaddings, constant_values: T) -> (output: T) "
-                  "{Tpaddings: type = int32}",
+                  "{Tpaddings: indices = int32}",
      .summary = "Adds a given value before and after each axis.",
      .shape = PadShape,
      .lower = DropEmptyPad,
      .prepare = PrepareConstantPad},
-    {.signature = "MirrorPad(input: T, paddings: Tpaddings) -> (output: T) {Tpaddings: type = "
-                  "int32, mode: string}",
+    {.signature = "MirrorPad(input: T, paddings: Tpaddings) -> (output: T) {Tpaddings: indices = "
+                  "int32, mode: 'REFLECT'|'SYMMETRIC'}",
      .summary = "Extends each axis with its mirror image.",
      .shape = PadShape,
      .lower = DropEmptyPad,

@@ -38,24 +38,23 @@ Value* LowerPool(Builder& b, const Call& c, std::string_view op, Values inputs) 
 
 constexpr Op kOps[] = {
     {.signature =
-         "MaxPool(input: T) -> (output: T) {T: type = float32, ksize: list(int), strides: "
-         "list(int), "
-         "padding: string, explicit_paddings: list(int) = [], data_format: string = 'NHWC'}",
+         "MaxPool(input: T) -> (output: T) {T: floats|signed|uint8|qint8|uint16 = float32, ksize: "
+         "list(int) >= 4, strides: list(int) >= 4, padding: 'SAME'|'VALID'|'EXPLICIT', "
+         "explicit_paddings: list(int) = [], data_format: 'NHWC'|'NCHW'|'NCHW_VECT_C' = 'NHWC'}",
      .summary = "The largest value under each position of a window.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return LowerPool(b, c, "_MaxPool", c.inputs);
      }},
-    {.signature =
-         "AvgPool(value: T) -> (output: T) {ksize: list(int), strides: list(int), padding: string, "
-         "data_format: string = 'NHWC'}",
+    {.signature = "AvgPool(value: T) -> (output: T) {ksize: list(int) >= 4, strides: list(int) >= "
+                  "4, padding: 'SAME'|'VALID', data_format: 'NHWC'|'NCHW' = 'NHWC', T: floats}",
      .summary = "The mean under each position of a window, not counting padding.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return LowerPool(b, c, "_AvgPool", c.inputs);
      }},
     {.signature =
-         "MaxPoolGrad(orig_input: T, orig_output: T, grad: T) -> (output: T) {ksize: list(int), "
-         "strides: list(int), padding: string, explicit_paddings: list(int) = [], "
-         "data_format: string = 'NHWC', T: type = float32}",
+         "MaxPoolGrad(orig_input: T, orig_output: T, grad: T) -> (output: T) {ksize: list(int) >= "
+         "4, strides: list(int) >= 4, padding: 'SAME'|'VALID'|'EXPLICIT', explicit_paddings: "
+         "list(int) = [], data_format: 'NHWC'|'NCHW' = 'NHWC', T: reals = float32}",
      .summary = "The gradient of MaxPool.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return LowerPool(b, c, "_MaxPoolGradient", {c.inputs[0], c.inputs[2]});

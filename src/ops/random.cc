@@ -70,7 +70,8 @@ Kernel PrepareUniform(const Call& c) {
 }
 
 constexpr Op kOps[] = {
-    {.signature = "RandomUniform(shape: T) -> (output: dtype) {seed: int = 0, seed2: int = 0}",
+    {.signature = "RandomUniform(shape: T) -> (output: dtype) {seed: int = 0, seed2: int = 0, "
+                  "dtype: floats, T: indices}",
      .summary = "Random numbers in [0, 1). If both seeds are 0, each session picks its own.",
      .shape = [](Call& c) { c.out() = c.ValueAsShape(0); },
      .prepare = PrepareUniform,

@@ -78,16 +78,17 @@ void RunInvertPermutation(Context& x) {
 constexpr int64_t kSwapBlockAxes[] = {0, 1, 3, 2, 4, 5};
 
 constexpr Op kOps[] = {
-    {.signature = "Transpose(x: T, perm: Tperm) -> (y: T) {Tperm: type = int32}",
+    {.signature = "Transpose(x: T, perm: Tperm) -> (y: T) {Tperm: indices = int32}",
      .summary = "Reorders axes: axis i of the output is axis perm[i] of the input.",
      .shape = TransposeShape,
      .view = [](const Call& c) { return StridedView::Dense(c.shape(0)).Permuted(Axes(c, 1)); }},
-    {.signature = "InvertPermutation(x: T) -> (y: T) {T: type = int32}",
+    {.signature = "InvertPermutation(x: T) -> (y: T) {T: indices = int32}",
      .summary = "The permutation that undoes this one.",
      .shape = [](Call& c) { c.out() = c.ShapeOfRank(0, 1); },
      .run = RunInvertPermutation,
      .traits = kAllocates},
-    {.signature = "ReverseV2(tensor: T, axis: Tidx) -> (output: T) {Tidx: type = int32}",
+    {.signature = "ReverseV2(tensor: T, axis: Tidx) -> (output: T) {Tidx: indices = int32, T: "
+                  "reals|complexes|string|bool}",
      .summary = "Reverses the given axes.",
      .shape =
          [](Call& c) {
@@ -96,17 +97,18 @@ constexpr Op kOps[] = {
            SameShape(c);
          },
      .view = ReverseView},
-    {.signature = "Tile(input: T, multiples: Tmultiples) -> (output: T) {Tmultiples: type = int32}",
+    {.signature =
+         "Tile(input: T, multiples: Tmultiples) -> (output: T) {Tmultiples: indices = int32}",
      .summary = "Repeats a tensor along each axis.",
      .shape = TileShape,
      .view = TileView},
-    {.signature = "BroadcastTo(input: T, shape: Tidx) -> (output: T) {Tidx: type = int32}",
+    {.signature = "BroadcastTo(input: T, shape: Tidx) -> (output: T) {Tidx: indices = int32}",
      .summary = "Repeats a tensor to fill a shape, by NumPy's rules.",
      .shape = BroadcastToShape,
      .view = [](const Call& c) { return StridedView::Dense(c.shape(0)).BroadcastTo(c.out()); },
      .traits = kAnyRank},
-    {.signature =
-         "DepthToSpace(input: T) -> (output: T) {block_size: int, data_format: string = 'NHWC'}",
+    {.signature = "DepthToSpace(input: T) -> (output: T) {block_size: int >= 2, data_format: "
+                  "'NHWC'|'NCHW'|'NCHW_VECT_C' = 'NHWC'}",
      .summary = "Spreads each pixel's channels over a square block of pixels.",
      .shape =
          [](Call& c) {
@@ -121,8 +123,8 @@ constexpr Op kOps[] = {
            return StridedView::Dense({in[0], in[1], in[2], BlockSize(c), BlockSize(c), c.out()[3]})
                .Permuted(kSwapBlockAxes);
          }},
-    {.signature =
-         "SpaceToDepth(input: T) -> (output: T) {block_size: int, data_format: string = 'NHWC'}",
+    {.signature = "SpaceToDepth(input: T) -> (output: T) {block_size: int >= 2, data_format: "
+                  "'NHWC'|'NCHW'|'NCHW_VECT_C' = 'NHWC'}",
      .summary = "Gathers each square block of pixels into the channels of one.",
      .shape =
          [](Call& c) {

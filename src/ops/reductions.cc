@@ -140,45 +140,45 @@ using enum Reduction;
 
 constexpr Op kOps[] = {
     {.signature = "Sum(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: bool = false, "
-                  "Tidx: type = int32}",
+                  "T: numbers, Tidx: indices = int32}",
      .summary = "The sum along some axes.",
      .shape = ReductionShape,
      .lower = SimplifyReduction,
      .prepare = PrepareReduction<kSum>},
     {.signature = "Mean(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: bool = "
-                  "false, Tidx: type = int32}",
+                  "false, T: numbers, Tidx: indices = int32}",
      .summary = "The mean along some axes.",
      .shape = ReductionShape,
      .lower = LowerMean,
      .prepare = PrepareReduction<kSum, true>},
     {.signature = "Prod(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: bool = "
-                  "false, Tidx: type = int32}",
+                  "false, T: numbers, Tidx: indices = int32}",
      .summary = "The product along some axes.",
      .shape = ReductionShape,
      .lower = SimplifyReduction,
      .prepare = PrepareReduction<kProduct>},
     {.signature = "Max(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: bool = false, "
-                  "Tidx: type = int32}",
+                  "T: reals|quantized, Tidx: indices = int32}",
      .summary = "The largest element along some axes.",
      .shape = ReductionShape,
      .lower = SimplifyReduction,
      .prepare = PrepareReduction<kMax>},
     {.signature = "Min(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: bool = false, "
-                  "Tidx: type = int32}",
+                  "T: reals|quantized, Tidx: indices = int32}",
      .summary = "The smallest element along some axes.",
      .shape = ReductionShape,
      .lower = SimplifyReduction,
      .prepare = PrepareReduction<kMin>},
     {.signature = "All(input: bool, reduction_indices: Tidx) -> (output: bool) {keep_dims: bool = "
-                  "false, Tidx: type = int32}",
+                  "false, Tidx: indices = int32}",
      .summary = "Whether every element along some axes is true.",
      .lower = [](Builder& b, const Call& c) -> Lowered { return b("Min", c.inputs, c.attrs); }},
     {.signature = "Any(input: bool, reduction_indices: Tidx) -> (output: bool) {keep_dims: bool = "
-                  "false, Tidx: type = int32}",
+                  "false, Tidx: indices = int32}",
      .summary = "Whether some element along some axes is true.",
      .lower = [](Builder& b, const Call& c) -> Lowered { return b("Max", c.inputs, c.attrs); }},
     {.signature = "Cumsum(x: T, axis: Tidx) -> (out: T) {exclusive: bool = false, reverse: bool = "
-                  "false, Tidx: type = int32}",
+                  "false, T: numbers, Tidx: indices = int32}",
      .summary = "The running sum along an axis.",
      .shape = CumsumShape,
      .run = RunCumsum},

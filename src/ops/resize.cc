@@ -156,21 +156,23 @@ void RunCrop(Context& x) {
 }
 
 constexpr Op kOps[] = {
-    {.signature = "ResizeBilinear(images: T, size: int32) -> (resized_images: float32) {"
-                  "align_corners: bool = false, half_pixel_centers: bool = false}",
+    {.signature = "ResizeBilinear(images: T, size: int32) -> (resized_images: float32) {T: "
+                  "floats|signed|uint8|uint16, align_corners: bool = false, half_pixel_centers: "
+                  "bool = false}",
      .summary = "Resizes images by blending the four nearest pixels.",
      .shape = ResizeShape,
      .prepare = PrepareBilinear,
      .traits = kAnyRank},
-    {.signature = "ResizeNearestNeighbor(images: T, size: int32) -> (resized_images: T) {"
-                  "align_corners: bool = false, half_pixel_centers: bool = false}",
+    {.signature = "ResizeNearestNeighbor(images: T, size: int32) -> (resized_images: T) {T: "
+                  "floats|signed|uint8|uint16, align_corners: bool = false, half_pixel_centers: "
+                  "bool = false}",
      .summary = "Resizes images by taking the nearest pixel.",
      .shape = ResizeShape,
      .expand = ExpandNearest,
      .traits = kAnyRank},
     {.signature = "CropAndResize(image: T, boxes: float32, box_ind: int32, crop_size: int32) -> "
-                  "(crops: float32) {"
-                  "method: string = 'bilinear', extrapolation_value: float = 0}",
+                  "(crops: float32) {T: signed|float32|float64|uint8|uint16|float16, method: "
+                  "'bilinear'|'nearest' = 'bilinear', extrapolation_value: float = 0}",
      .summary = "Cuts boxes out of images, and resizes them all to one size.",
      .shape = CropShape,
      .run = RunCrop,

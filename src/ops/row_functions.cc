@@ -59,11 +59,11 @@ Lowered ExpandDenseLoss(Builder& b, const Call& c) {
 }
 
 constexpr Op kOps[] = {
-    {.signature = "Softmax(logits: T) -> (softmax: T)",
+    {.signature = "Softmax(logits: T) -> (softmax: T) {T: floats}",
      .summary = "exp(x) over its sum along the last axis.",
      .shape = RowsShape,
      .run = RunSoftmax<false>},
-    {.signature = "LogSoftmax(logits: T) -> (logsoftmax: T)",
+    {.signature = "LogSoftmax(logits: T) -> (logsoftmax: T) {T: floats}",
      .summary = "The logarithm of Softmax, without its underflow.",
      .shape = RowsShape,
      .run = RunSoftmax<true>},
@@ -73,12 +73,12 @@ constexpr Op kOps[] = {
      .shape = RowsShape,
      .run = RunLayerNorm},
     {.signature = "SparseSoftmaxCrossEntropyWithLogits(features: T, labels: Tlabels) -> (loss: T, "
-                  "backprop: T) {"
-                  "Tlabels: type = int64}",
+                  "backprop: T) {T: floats, Tlabels: indices = int64}",
      .summary = "Each row's cross entropy against a class index, and its gradient.",
      .shape = SparseLossShape,
      .expand = ExpandSparseLoss},
-    {.signature = "SoftmaxCrossEntropyWithLogits(features: T, labels: T) -> (loss: T, backprop: T)",
+    {.signature = "SoftmaxCrossEntropyWithLogits(features: T, labels: T) -> (loss: T, backprop: T) "
+                  "{T: floats}",
      .summary = "Each row's cross entropy against probabilities, and its gradient.",
      .shape = DenseLossShape,
      .expand = ExpandDenseLoss},

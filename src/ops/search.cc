@@ -104,12 +104,12 @@ void RunBincount(Context& x) {
 }
 
 constexpr Op kOps[] = {
-    {.signature = "Where(input: T) -> (index: int64) {T: type = bool}",
+    {.signature = "Where(input: T) -> (index: int64) {T: numbers|bool = bool}",
      .summary = "The positions of the elements that are true or not zero.",
      .shape = [](Call& c) { c.out() = {kUnknownDim, c.shape(0).rank()}; },
      .run = RunWhere,
      .traits = kAllocates | kAnyRank},
-    {.signature = "Unique(x: T) -> (y: T, idx: out_idx) {out_idx: type = int32}",
+    {.signature = "Unique(x: T) -> (y: T, idx: out_idx) {out_idx: indices = int32}",
      .summary = "The distinct values in order of appearance, and each element's place among them.",
      .shape =
          [](Call& c) {
@@ -118,17 +118,19 @@ constexpr Op kOps[] = {
          },
      .run = RunUnique,
      .traits = kAllocates | kAnyRank},
-    {.signature = "ArgMax(input: T, dimension: Tidx) -> (output: output_type) {Tidx: type = int32, "
-                  "output_type: type = int64}",
+    {.signature =
+         "ArgMax(input: T, dimension: Tidx) -> (output: output_type) {T: reals|quantized|bool, "
+         "Tidx: indices|int16 = int32, output_type: indices|int16|uint16 = int64}",
      .summary = "The first position of the largest element along an axis.",
      .shape = ArgShape,
      .run = RunArg<std::greater<>>},
-    {.signature = "ArgMin(input: T, dimension: Tidx) -> (output: output_type) {Tidx: type = int32, "
-                  "output_type: type = int64}",
+    {.signature = "ArgMin(input: T, dimension: Tidx) -> (output: output_type) {T: "
+                  "reals|quantized|bool, Tidx: indices = int32, output_type: indices = int64}",
      .summary = "The first position of the smallest element along an axis.",
      .shape = ArgShape,
      .run = RunArg<std::less<>>},
-    {.signature = "Bincount(arr: int32, size: int32, weights: T) -> (bins: T)",
+    {.signature =
+         "Bincount(arr: int32, size: int32, weights: T) -> (bins: T) {T: indices|float32|float64}",
      .summary = "How often each value below `size` occurs, or the sum of its weights.",
      .shape = BincountShape,
      .run = RunBincount},

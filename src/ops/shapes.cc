@@ -31,7 +31,7 @@ void ReshapeShape(Call& c) {
         total = dim < 0 || (dim == 0 && skip_zeros) ? total : MultiplyDims(total, dim);
       return total;
     };
-    c.out()[free - dims->begin()] = product(c.shape(0).dims()) / product(*dims);
+    c.out()[free - dims->begin()] = product(c.shape(0).sizes()) / product(*dims);
   }
   check(c.out().count() == count);
 }
@@ -74,24 +74,26 @@ void RunBroadcastGradientArgs(Context& x) {
 }
 
 constexpr Op kOps[] = {
-    {.signature = "Shape(input: T) -> (output: out_type) {out_type: type = int32}",
+    {.signature = "Shape(input: T) -> (output: out_type) {out_type: indices = int32}",
      .summary = "The dimensions of a tensor.",
      .shape = [](Call& c) { c.out() = {c.shape(0).rank()}; },
      .lower = [](Builder& b, const Call& c) -> Lowered {
-       if (c.shape(0).known()) return b.Constant(Tensor::OfInts(c.shape(0).dims(), c.out_dtype()));
+       if (c.shape(0).known()) return b.Constant(Tensor::OfInts(c.shape(0).sizes(), c.out_dtype()));
        return {};
      },
      .run =
-         [](Context& x) { x.out() = Tensor::OfInts(x.in(0).shape().dims(), x.call().out_dtype()); },
+         [](Context& x) {
+           x.out() = Tensor::OfInts(x.in(0).shape().sizes(), x.call().out_dtype());
+         },
      .traits = kAnyRank | kAnyShape | kAllocates},
-    {.signature = "ShapeN(input: N*T) -> (output: N*out_type) {out_type: type = int32}",
+    {.signature = "ShapeN(input: N*T) -> (output: N*out_type) {out_type: indices = int32}",
      .summary = "The dimensions of each of several tensors.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        Values shapes;
        for (Value* input : c.inputs) shapes.push_back(b("Shape", {input}, OutType(c)));
        return shapes;
      }},
-    {.signature = "Size(input: T) -> (output: out_type) {out_type: type = int32}",
+    {.signature = "Size(input: T) -> (output: out_type) {out_type: indices = int32}",
      .summary = "The number of elements in a tensor.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return b("Prod", {b("Shape", c.inputs, OutType(c)), b.Int32(0)});
@@ -102,21 +104,21 @@ constexpr Op kOps[] = {
        return c.shape(0).has_rank() ? b.Int32(c.shape(0).rank())
                                     : b("Size", {b("Shape", c.inputs)});
      }},
-    {.signature = "BroadcastGradientArgs(s0: T, s1: T) -> (r0: T, r1: T) {T: type = int32}",
+    {.signature = "BroadcastGradientArgs(s0: T, s1: T) -> (r0: T, r1: T) {T: indices = int32}",
      .summary = "For each of two shapes, the axes to sum over to undo broadcasting them together.",
      .shape = [](Call& c) { c.out(0) = c.out(1) = Shape::OfRank(1); },
      .run = RunBroadcastGradientArgs,
      .traits = kAllocates},
-    {.signature = "Reshape(tensor: T, shape: Tshape) -> (output: T) {Tshape: type = int32}",
+    {.signature = "Reshape(tensor: T, shape: Tshape) -> (output: T) {Tshape: indices = int32}",
      .summary = "The same elements in another shape; one dimension may be -1, to be worked out.",
      .shape = ReshapeShape,
      .view = SameElements,
      .traits = kAnyRank},
-    {.signature = "Squeeze(input: T) -> (output: T) {squeeze_dims: list(int) = []}",
+    {.signature = "Squeeze(input: T) -> (output: T) {squeeze_dims: list(int) >= 0 = []}",
      .summary = "Drops the given axes of length one, or all of them.",
      .shape = SqueezeShape,
      .view = SameElements},
-    {.signature = "ExpandDims(input: T, dim: Tdim) -> (output: T) {Tdim: type = int32}",
+    {.signature = "ExpandDims(input: T, dim: Tdim) -> (output: T) {Tdim: indices = int32}",
      .summary = "Inserts an axis of length one.",
      .shape = ExpandDimsShape,
      .view = SameElements},

@@ -193,37 +193,35 @@ Values Parts(Builder& b, const Call& c, const Values& inputs, bool squeeze = fal
 }
 
 constexpr Op kOps[] = {
-    {.signature =
-         "StridedSlice(input: T, begin: Index, end: Index, strides: Index) -> (output: T) {"
-         "begin_mask: int = 0, end_mask: int = 0, ellipsis_mask: int = 0, new_axis_mask: int = 0, "
-         "shrink_axis_mask: int = 0}",
+    {.signature = "StridedSlice(input: T, begin: Index, end: Index, strides: Index) -> (output: T) "
+                  "{Index: indices|int16, begin_mask: int = 0, end_mask: int = 0, ellipsis_mask: "
+                  "int = 0, new_axis_mask: int = 0, shrink_axis_mask: int = 0}",
      .summary = "Python's slicing, with each kind of index marked in a bit mask.",
      .shape = [](Call& c) { c.out() = SlicedShape(c, c.shape(0)); },
      .view = [](const Call& c) { return StridedSliceView(c, c.shape(0)); }},
-    {.signature =
-         "StridedSliceGrad(shape: Index, begin: Index, end: Index, strides: Index, dy: T) -> "
-         "(output: T) {"
-         "begin_mask: int = 0, end_mask: int = 0, ellipsis_mask: int = 0, new_axis_mask: int = 0, "
-         "shrink_axis_mask: int = 0}",
+    {.signature = "StridedSliceGrad(shape: Index, begin: Index, end: Index, strides: Index, dy: T) "
+                  "-> (output: T) {Index: indices, begin_mask: int = 0, end_mask: int = 0, "
+                  "ellipsis_mask: int = 0, new_axis_mask: int = 0, shrink_axis_mask: int = 0}",
      .summary = "The gradient of StridedSlice: zeros, with `dy` in the place of the slice.",
      .shape = SliceGradientShape,
      .prepare = PrepareSliceGradient},
-    {.signature = "Slice(input: T, begin: Index, size: Index) -> (output: T)",
+    {.signature = "Slice(input: T, begin: Index, size: Index) -> (output: T) {Index: indices}",
      .summary = "A box within a tensor; a size of -1 reaches to the end.",
      .shape = SliceShape,
      .view = SliceView},
-    {.signature = "Split(split_dim: int32, value: T) -> (output: num_split*T)",
+    {.signature =
+         "Split(split_dim: int32, value: T) -> (output: num_split*T) {num_split: int >= 1}",
      .summary = "Cuts a tensor into equal parts along an axis.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return Parts(b, c, {c.inputs[1], c.inputs[0]});
      }},
     {.signature = "SplitV(value: T, size_splits: Tlen, split_dim: int32) -> (output: num_split*T) "
-                  "{Tlen: type = int64}",
+                  "{num_split: int >= 1, Tlen: indices|int8 = int64}",
      .summary = "Cuts a tensor into parts of given sizes along an axis; one size may be -1.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return Parts(b, c, {c.inputs[0], c.inputs[2], c.inputs[1]});
      }},
-    {.signature = "Unpack(value: T) -> (output: num*T) {axis: int = 0}",
+    {.signature = "Unpack(value: T) -> (output: num*T) {num: int >= 0, axis: int = 0}",
      .summary = "One tensor for each index of an axis.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return Parts(b, c, {c.inputs[0], b.Vector({c.Int("axis")})}, true);

@@ -5,12 +5,12 @@ namespace runnel {
 namespace {
 
 constexpr Op kOps[] = {
-    {.signature = "Const() -> (output: dtype) {value: tensor}",
+    {.signature = "Const() -> (output: dtype) {value: tensor, dtype: type}",
      .summary = "A fixed tensor.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return b.Constant(*c.Attr("value").tensor);
      }},
-    {.signature = "Placeholder() -> (output: dtype) {shape: shape = unknown}",
+    {.signature = "Placeholder() -> (output: dtype) {dtype: type, shape: shape = unknown}",
      .summary = "A tensor that must be fed.",
      .role = Role::kPlaceholder},
     {.signature = "PlaceholderWithDefault(input: dtype) -> (output: dtype) {shape: shape}",
@@ -25,7 +25,7 @@ constexpr Op kOps[] = {
     {.signature = "RefIdentity(input: &T) -> (output: &T)",
      .summary = "The same reference to a variable.",
      .role = Role::kIdentity},
-    {.signature = "IdentityN(input: T) -> (output: T) {T: list(type)}",
+    {.signature = "IdentityN(input: T) -> (output: T) {T: list(type) >= 1}",
      .summary = "Each of its inputs.",
      .lower = [](Builder&, const Call& c) -> Lowered { return c.inputs; }},
     {.signature = "Snapshot(input: T) -> (output: T)",

@@ -68,7 +68,7 @@ struct Layouts {
     const Shape rest = batched.Slice(static_cast<int>(rank) + 1);
     batch.Append(rest.count());
     space.Append(rest.count());
-    uncropped.Append(rest.dims());
+    uncropped.Append(rest.sizes());
     to_space.push_back(2 * rank + 1);
   }
 
@@ -132,16 +132,14 @@ Lowered RecognizeDilation(Builder& b, const Call& c) {
 }
 
 constexpr Op kOps[] = {
-    {.signature =
-         "SpaceToBatchND(input: T, block_shape: Tblock_shape, paddings: Tpaddings) -> (output: T) {"
-         "Tblock_shape: type = int32, Tpaddings: type = int32}",
+    {.signature = "SpaceToBatchND(input: T, block_shape: Tblock_shape, paddings: Tpaddings) -> "
+                  "(output: T) {Tblock_shape: indices = int32, Tpaddings: indices = int32}",
      .summary = "Pads images, and makes a batch entry of each position within a block.",
      .shape = ToBatchShape,
      .expand = ExpandToBatch,
      .traits = kExpandsLast},
-    {.signature =
-         "BatchToSpaceND(input: T, block_shape: Tblock_shape, crops: Tcrops) -> (output: T) {"
-         "Tblock_shape: type = int32, Tcrops: type = int32}",
+    {.signature = "BatchToSpaceND(input: T, block_shape: Tblock_shape, crops: Tcrops) -> (output: "
+                  "T) {Tblock_shape: indices = int32, Tcrops: indices = int32}",
      .summary = "Interleaves batch entries into blocks, and crops: the inverse of SpaceToBatchND.",
      .shape = ToSpaceShape,
      .lower = RecognizeDilation,

@@ -124,16 +124,16 @@ constexpr Op kOps[] = {
      .shape = FillEmptyRowsShape,
      .run = RunFillEmptyRows,
      .traits = kAllocates | kAnyRank},
-    {.signature =
-         "SparseSegmentSum(data: T, indices: Tidx, segment_ids: Tsegmentids) -> (output: T) {"
-         "Tidx: type = int32, Tsegmentids: type = int32, sparse_gradient: bool = false}",
+    {.signature = "SparseSegmentSum(data: T, indices: Tidx, segment_ids: Tsegmentids) -> (output: "
+                  "T) {T: reals, Tidx: indices = int32, Tsegmentids: indices = int32, "
+                  "sparse_gradient: bool = false}",
      .summary = "For each segment, the sum of the rows that its indices pick.",
      .shape = SegmentShape,
      .run = RunSegment<false>,
      .traits = kAllocates},
-    {.signature =
-         "SparseSegmentMean(data: T, indices: Tidx, segment_ids: Tsegmentids) -> (output: T) {"
-         "Tidx: type = int32, Tsegmentids: type = int32, sparse_gradient: bool = false}",
+    {.signature = "SparseSegmentMean(data: T, indices: Tidx, segment_ids: Tsegmentids) -> (output: "
+                  "T) {T: floats, Tidx: indices = int32, Tsegmentids: indices = int32, "
+                  "sparse_gradient: bool = false}",
      .summary = "For each segment, the mean of the rows that its indices pick.",
      .shape = SegmentShape,
      .run = RunSegment<true>,

@@ -132,11 +132,10 @@ constexpr Op kOps[] = {
      .shape = SplitShape,
      .run = RunSplit,
      .traits = kAllocates | kAnyRank},
-    {.signature = "StringNGrams(data: string, data_splits: Tsplits) -> (ngrams: string, "
-                  "ngrams_splits: Tsplits) {"
-                  "separator: string, ngram_widths: list(int), left_pad: string, right_pad: "
-                  "string, pad_width: int, "
-                  "preserve_short_sequences: bool, Tsplits: type = int64}",
+    {.signature =
+         "StringNGrams(data: string, data_splits: Tsplits) -> (ngrams: string, ngrams_splits: "
+         "Tsplits) {separator: string, ngram_widths: list(int) >= 0, left_pad: string, right_pad: "
+         "string, pad_width: int, preserve_short_sequences: bool, Tsplits: indices = int64}",
      .summary = "Joins each run of neighbouring strings in the rows of a ragged tensor.",
      .shape =
          [](Call& c) {
@@ -145,7 +144,8 @@ constexpr Op kOps[] = {
          },
      .run = RunNGrams,
      .traits = kAllocates | kAnyRank},
-    {.signature = "StringToHashBucketFast(input: string) -> (output: int64) {num_buckets: int}",
+    {.signature =
+         "StringToHashBucketFast(input: string) -> (output: int64) {num_buckets: int >= 1}",
      .summary = "Each string's FarmHash fingerprint, modulo the number of buckets.",
      .shape = SameShape,
      .run = RunHashBucket},

@@ -166,8 +166,8 @@ constexpr Op kOps[] = {
      .summary = "Writes one element, or a row for each of a vector of indices.",
      .run = RunWrite,
      .traits = kStateful | kKeepsInputs | kAnyShape},
-    {.signature =
-         "TensorArrayReadV3(handle: resource, index: int32, flow_in: float32) -> (value: dtype)",
+    {.signature = "TensorArrayReadV3(handle: resource, index: int32, flow_in: float32) -> (value: "
+                  "dtype) {dtype: type}",
      .summary = "One element of an array.",
      .lower = ForwardRead,
      .run =
@@ -176,8 +176,7 @@ constexpr Op kOps[] = {
          },
      .traits = kReadTraits},
     {.signature = "TensorArrayGatherV3(handle: resource, indices: int32, flow_in: float32) -> "
-                  "(value: dtype) {"
-                  "element_shape: shape = unknown}",
+                  "(value: dtype) {dtype: type, element_shape: shape = unknown}",
      .summary = "The given elements of an array, as the rows of one tensor.",
      .lower = ForwardGather,
      .run =
@@ -187,8 +186,7 @@ constexpr Op kOps[] = {
          },
      .traits = kReadTraits},
     {.signature = "TensorArrayConcatV3(handle: resource, flow_in: float32) -> (value: dtype, "
-                  "lengths: int64) {"
-                  "element_shape_except0: shape = unknown}",
+                  "lengths: int64) {dtype: type, element_shape_except0: shape = unknown}",
      .summary = "The elements of an array joined along their first axis, and their lengths.",
      .run = RunConcat,
      .traits = kReadTraits},

@@ -39,7 +39,7 @@ void RunFromTensor(Context& x) {
 // still see it, so a loop that fills a list takes linear time.
 Sequence& TakeList(const Context& x) {
   Tensor& handle = x.out() = x.Take(0);
-  if (!handle.buffer().unique() || handle.scalar<Handle>().use_count() > 1) {
+  if (!handle.buffer().unique() || handle.item<Handle>().use_count() > 1) {
     handle = Tensor::OfObject(DType::kVariant, std::make_shared<Sequence>(ListOf(handle)));
   }
   return handle.object<Sequence>("tensor list");
@@ -208,27 +208,27 @@ Lowered ForwardElementShape(Builder& b, const Call& c) {
 void RunElementShape(Context& x) {
   const Shape& shape = ListOf(x.in(0)).element_shape;
   const DType dtype = x.call().out_dtype();
-  x.out() = shape.has_rank() ? Tensor::OfInts(shape.dims(), dtype) : Tensor::Scalar(dtype, -1);
+  x.out() = shape.has_rank() ? Tensor::OfInts(shape.sizes(), dtype) : Tensor::Scalar(dtype, -1);
 }
 
 constexpr uint32_t kListTraits = kAllocates | kAnyRank | kAnyShape;
 
 constexpr Op kOps[] = {
     {.signature = "TensorListReserve(element_shape: shape_type, num_elements: int32) -> (handle: "
-                  "variant) {element_dtype: type}",
+                  "variant) {element_dtype: type, shape_type: indices}",
      .summary = "A list of a given length, with nothing written yet.",
      .shape = ScalarShapes,
      .run =
          [](Context& x) { NewList(x, x.call().Type("element_dtype"), x.in(0), x.in(1).ToInt()); },
      .traits = kListTraits},
     {.signature = "TensorListFromTensor(tensor: element_dtype, element_shape: shape_type) -> "
-                  "(output_handle: variant)",
+                  "(output_handle: variant) {shape_type: indices}",
      .summary = "The rows of a tensor, as a list.",
      .shape = ScalarShapes,
      .run = RunFromTensor,
      .traits = kListTraits | kKeepsInputs},
     {.signature = "TensorListGetItem(input_handle: variant, index: int32, element_shape: int32) -> "
-                  "(item: element_dtype)",
+                  "(item: element_dtype) {element_dtype: type}",
      .summary = "One element of a list.",
      .shape = [](Call& c) { c.out() = Shape::OfRank(KnownElementShape(c, 2).rank()); },
      .lower = ForwardItem,
@@ -250,7 +250,7 @@ constexpr Op kOps[] = {
          },
      .traits = kListTraits | kKeepsInputs},
     {.signature = "EmptyTensorList(element_shape: shape_type, max_num_elements: int32) -> (handle: "
-                  "variant) {element_dtype: type}",
+                  "variant) {element_dtype: type, shape_type: indices}",
      .summary = "A list with no elements, which may grow to `max_num_elements` unless that is -1.",
      .shape = ScalarShapes,
      .run =
@@ -265,7 +265,7 @@ constexpr Op kOps[] = {
      .run = RunPush,
      .traits = kListTraits | kKeepsInputs},
     {.signature = "TensorListPopBack(input_handle: variant, element_shape: int32) -> "
-                  "(output_handle: variant, tensor: element_dtype)",
+                  "(output_handle: variant, tensor: element_dtype) {element_dtype: type}",
      .summary = "The list without its last element, and that element.",
      .shape = [](Call& c) { c.out(0) = Shape(); },
      .lower = ForwardPop,
@@ -284,7 +284,7 @@ constexpr Op kOps[] = {
      .run = RunZerosLike,
      .traits = kListTraits},
     {.signature = "TensorListStack(input_handle: variant, element_shape: int32) -> (tensor: "
-                  "element_dtype) {num_elements: int = -1}",
+                  "element_dtype) {element_dtype: type, num_elements: int = -1}",
      .summary = "The elements of a list, as the rows of one tensor.",
      .shape =
          [](Call& c) {
@@ -294,7 +294,8 @@ constexpr Op kOps[] = {
      .lower = ForwardStack,
      .run = RunStack,
      .traits = kListTraits},
-    {.signature = "TensorListElementShape(input_handle: variant) -> (element_shape: shape_type)",
+    {.signature = "TensorListElementShape(input_handle: variant) -> (element_shape: shape_type) "
+                  "{shape_type: indices}",
      .summary = "What a list was told of its elements' shape; -1 if not even their rank.",
      .lower = ForwardElementShape,
      .run = RunElementShape,

@@ -28,12 +28,12 @@ Lowered LowerRead(Builder& b, const Call& c) {
 
 Lowered LowerShape(Builder& b, const Call& c) {
   const Shape shape = c.constant(0) ? b.Assume(VariableOf(*c.constant(0))).shape : Shape::Unknown();
-  return shape.known() ? b.Constant(Tensor::OfInts(shape.dims(), c.out_dtype())) : Lowered();
+  return shape.known() ? b.Constant(Tensor::OfInts(shape.sizes(), c.out_dtype())) : Lowered();
 }
 
 void RunShape(Context& x) {
   Variable& variable = VariableOf(x.in(0));
-  x.out() = Tensor::OfInts(variable.Read(variable.Peek().value.dtype()).shape().dims(),
+  x.out() = Tensor::OfInts(variable.Read(variable.Peek().value.dtype()).shape().sizes(),
                            x.call().out_dtype());
 }
 
@@ -114,7 +114,7 @@ constexpr Op kOps[] = {
          "debug_name: string = '', dtype: type, shape: shape, allowed_devices: list(string) = []}",
      .summary = "A handle to the variable of this container and name.",
      .lower = LowerHandle},
-    {.signature = "ReadVariableOp(resource: resource) -> (value: dtype)",
+    {.signature = "ReadVariableOp(resource: resource) -> (value: dtype) {dtype: type}",
      .summary = "A variable's value now, which later writes do not change.",
      .lower = LowerRead,
      .traits = kStateful | kReadOnly},
@@ -144,13 +144,14 @@ constexpr Op kOps[] = {
      .summary = "Runs the ChainUpdate in its payload.",
      .prepare = PrepareChainUpdate,
      .traits = kStateful | kInPlace},
-    {.signature = "ResourceGather(resource: resource, indices: Tindices) -> (output: dtype) "
-                  "{batch_dims: int = 0, "
-                  "validate_indices: bool = true}",
+    {.signature =
+         "ResourceGather(resource: resource, indices: Tindices) -> (output: dtype) {batch_dims: "
+         "int = 0, validate_indices: bool = true, dtype: type, Tindices: indices}",
      .summary = "The slices of a variable at the given indices.",
      .lower = LowerResourceGather,
      .traits = kStateful | kReadOnly},
-    {.signature = "VariableShape(input: resource) -> (output: out_type) {out_type: type = int32}",
+    {.signature =
+         "VariableShape(input: resource) -> (output: out_type) {out_type: indices = int32}",
      .summary = "The dimensions of a variable.",
      .shape = [](Call& c) { c.out() = Shape::OfRank(1); },
      .lower = LowerShape,
@@ -170,12 +171,12 @@ constexpr Op kOps[] = {
      .summary = "Does nothing: reads never copy.",
      .lower = [](Builder&, const Call&) -> Lowered { return Values(); }},
 
-    {.signature = "VariableV2() -> (ref: &dtype) {shape: shape, container: string = '', "
-                  "shared_name: string = ''}",
+    {.signature = "VariableV2() -> (ref: &dtype) {shape: shape, dtype: type, container: string = "
+                  "'', shared_name: string = ''}",
      .summary = "A reference to the variable of this container and name.",
      .lower = LowerHandle},
-    {.signature = "Variable() -> (ref: &dtype) {shape: shape, container: string = '', shared_name: "
-                  "string = ''}",
+    {.signature = "Variable() -> (ref: &dtype) {shape: shape, dtype: type, container: string = '', "
+                  "shared_name: string = ''}",
      .summary = "An older spelling of VariableV2.",
      .lower = LowerHandle},
     {.signature = "Assign(ref: &T, value: T) -> (output_ref: &T) {validate_shape: bool = true, "
@@ -186,11 +187,13 @@ constexpr Op kOps[] = {
        return c.inputs[0];
      },
      .traits = kStateful},
-    {.signature = "AssignAdd(ref: &T, value: T) -> (output_ref: &T) {use_locking: bool = false}",
+    {.signature =
+         "AssignAdd(ref: &T, value: T) -> (output_ref: &T) {T: numbers, use_locking: bool = false}",
      .summary = "Adds to the value behind a reference.",
      .lower = LowerAdd,
      .traits = kStateful},
-    {.signature = "AssignSub(ref: &T, value: T) -> (output_ref: &T) {use_locking: bool = false}",
+    {.signature =
+         "AssignSub(ref: &T, value: T) -> (output_ref: &T) {T: numbers, use_locking: bool = false}",
      .summary = "Subtracts from the value behind a reference.",
      .lower = LowerSub,
      .traits = kStateful},

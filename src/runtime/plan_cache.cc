@@ -79,7 +79,7 @@ bool PlanCache::IsFrequent(const std::vector<FeedFact>& facts) {
   size_t hash = 0;
   for (const FeedFact& fact : facts) {
     for (const int64_t dim : fact.shape) hash = hash * 1000003 + dim;
-    hash = hash * 31 + (fact.value && fact.value.scalar<bool>());
+    hash = hash * 31 + (fact.value && fact.value.item<bool>());
   }
   recent_misses_.push_back(hash);
   if (recent_misses_.size() > kMissesRemembered) recent_misses_.pop_front();

@@ -1,0 +1,120 @@
+import numpy as np
+import tensorflow as tf
+from oracle import d, f, nn, raw
+
+HOLED = f(1, 22, 22, 32)
+HOLED[0, 5, 7, 3], HOLED[0, 14, 13, 20] = np.nan, np.inf
+
+VALUES = {
+    "Conv2D": (
+        lambda x, w: [
+            nn.conv2d(x, w, s, p)
+            for s in (1, [2, 3])
+            for p in ("SAME", "VALID", [[0, 0], [1, 2], [3, 0], [0, 0]])
+        ],
+        f(2, 9, 11, 5),
+        f(3, 2, 5, 21),
+    ),
+    "Conv2D dilated": (
+        lambda x, w: raw.Conv2D(
+            input=x, filter=w, strides=[1] * 4, padding="SAME", dilations=[1, 2, 3, 1]
+        ),
+        d(1, 9, 11, 3),
+        d(3, 3, 3, 4),
+    ),
+    "Conv2D Winograd": (
+        lambda x, r: [
+            nn.relu(nn.conv2d(x, f(3, 3, 40, 70), 1, "SAME") + r),
+            tf.tanh(nn.conv2d(x, f(3, 3, 40, 70) / 20, 1, "VALID")),
+        ],
+        f(2, 21, 18, 40),
+        f(2, 21, 18, 70),
+    ),
+    "Conv2D Winograd small": (
+        lambda x, w: nn.conv2d(x, w, 1, "SAME"),
+        f(1, 8, 8, 128),
+        f(3, 3, 128, 128),
+    ),
+    "Conv2D narrow": (
+        lambda x: [
+            tf.sigmoid(nn.conv2d(x, f(2, 9, 3, n) / 9, [1, s], "SAME") * 2 + f(n))
+            for n in (1, 3)
+            for s in (1, 2)
+        ],
+        f(2, 4, 61, 3),
+    ),
+    "Conv2D keeps NaN in its place": (
+        lambda x: [nn.relu6(nn.conv2d(x, f(3, 3, 32, n) / 9, 1, "VALID") + 3) for n in (2, 64)],
+        HOLED,
+    ),
+    "Conv2D groups": (
+        lambda x, w: tf.tanh(nn.conv2d(x, w, 1, "SAME") + f(9)),
+        f(1, 5, 6, 6),
+        f(3, 3, 2, 9) / 4,
+    ),
+    "Conv2D after Pad": (
+        lambda x, w: nn.conv2d(tf.pad(x, [[0, 0], [0, 1], [2, 1], [0, 0]]), w, 2, "VALID"),
+        f(1, 8, 8, 3),
+        f(3, 3, 3, 8),
+    ),
+    "Conv2D NCHW": (
+        lambda x, w: nn.bias_add(nn.conv2d(x, w, [2, 1], "SAME", "NCHW"), f(4), "NCHW"),
+        f(2, 3, 7, 6),
+        f(3, 3, 3, 4),
+    ),
+    "Conv3D": (
+        lambda x, w: nn.conv3d(x, w, [1, 2, 1, 2, 1], "SAME"),
+        f(2, 5, 4, 6, 3),
+        f(3, 2, 3, 3, 17),
+    ),
+    "Depthwise": (
+        lambda x: [
+            nn.relu6(nn.depthwise_conv2d(x, f(k, k, 21, 1), [1, s, s, 1], p) + 1)
+            for k in (2, 3, 5, 7)
+            for s in (1, 2)
+            for p in ("SAME", "VALID")
+        ],
+        f(2, 9, 33, 21),
+    ),
+    "Depthwise multiplier": (
+        lambda x, w: nn.depthwise_conv2d(x, w, [1] * 4, "SAME"),
+        d(1, 5, 6, 3),
+        d(3, 3, 3, 2),
+    ),
+    "Conv2D gradients": (
+        lambda x: [
+            tf.gradients(tf.tanh(nn.conv2d(x, w := tf.constant(f(k, 3, 5, 7) / 5), s, p)), [x, w])
+            for k in (1, 4)
+            for s in (1, [2, 3])
+            for p in ("SAME", "VALID")
+        ],
+        f(2, 9, 11, 5),
+    ),
+    "Conv2D padded gradients": (
+        lambda x, w: [
+            tf.gradients(nn.conv2d(x, w, s, [[0, 0], [4, 0], [1, 5], [0, 0]]) ** 2, [x, w])
+            for s in (1, 2)
+        ],
+        d(1, 6, 7, 2),
+        d(2, 3, 2, 3),
+    ),
+    "Conv2D wide gradients": (
+        lambda x, w: tf.gradients(nn.conv2d(x, w, 1, "SAME") ** 2, [x, w]),
+        f(5, 14, 15, 35),
+        f(3, 3, 35, 50),
+    ),
+    "BiasAdd": (
+        lambda x, b: [
+            nn.bias_add(x, b),
+            raw.BiasAddGrad(out_backprop=x),
+            raw.BiasAddGrad(out_backprop=x, data_format="NCHW"),
+        ],
+        f(2, 3, 4, 5),
+        f(5),
+    ),
+}
+
+ERRORS = {
+    "Conv2D": (lambda x, w: nn.conv2d(x, w, 1, "SAME"), f(1, 4, 4, 3), f(1, 1, 2, 2)),
+    "BiasAdd": (nn.bias_add, f(2, 3), f(1)),
+}

@@ -1,0 +1,71 @@
+import tensorflow as tf
+from oracle import f, ints, nn, raw, strings
+
+VALUES = {
+    "Transpose": (
+        lambda x: [tf.transpose(x, p) for p in ([0, 2, 1], [2, 0, 1], [1, 0, 2], [2, 1, 0])],
+        f(5, 37, 70),
+    ),
+    "Transpose by size": (
+        lambda x: [tf.transpose(tf.cast(x, t)) for t in ("uint8", "int16", "float64")],
+        ints(0, 99, 19, 35),
+    ),
+    "Transpose rank 7": (lambda x: tf.transpose(x, [6, 0, 2, 1, 5, 3, 4]), f(2, 3, 2, 3, 2, 3, 2)),
+    "strings move": (
+        lambda x: [tf.transpose(x), tf.tile(x, [2, 1]), tf.concat([x, x], 1), tf.gather(x, [1, 1])],
+        strings([["a", "b" * 30], ["", "d"]]),
+    ),
+    "ReverseV2": (lambda x: tf.reverse(x, [0, -1]), f(3, 4, 5)),
+    "Tile": (
+        lambda x: [tf.tile(x, [2, 1, 3]), tf.tile(x, [0, 1, 1]), tf.broadcast_to(x, [2, 3, 4, 5])],
+        f(3, 1, 5),
+    ),
+    "DepthToSpace": (lambda x: [nn.depth_to_space(x, 2), nn.space_to_depth(x, 2)], f(2, 4, 6, 12)),
+    "SpaceToBatchND": (
+        lambda x: [
+            y := tf.space_to_batch(x, [2, 3], [[1, 0], [2, 0]]),
+            tf.batch_to_space(y, [3, 2], [[0, 2], [1, 0]]),
+        ],
+        f(2, 5, 7, 3),
+    ),
+    "dilated convolution": (
+        lambda x: [
+            nn.relu(nn.convolution(x, f(3, 3, 4), padding=p, dilations=4) + 1)
+            for p in ("SAME", "VALID")
+        ],
+        f(2, 21, 3),
+    ),
+    "gradients of moves": (
+        lambda x, p: tf.gradients(tf.concat([tf.transpose(x, p)[::-2, 1], x[0]], 0) ** 2, x),
+        f(3, 5),
+        [1, 0],
+    ),
+    "ConcatOffset": (lambda a, b: raw.ConcatOffset(concat_dim=-1, shape=[a, b, a]), [2, 3], [2, 5]),
+    "ConcatV2": (
+        lambda x, y: [
+            tf.concat([x, y, x[:, :0]], 1),
+            raw.Concat(concat_dim=0, values=[x, x]),
+            tf.stack([x, x], -1),
+        ],
+        f(3, 4),
+        f(3, 9),
+    ),
+    "Pad": (
+        lambda x: [
+            tf.pad(x, [[1, 0], [2, 3], [0, 0]]),
+            tf.pad(x, [[0, 1], [1, 1], [2, 0]], constant_values=7),
+        ],
+        f(3, 4, 5),
+    ),
+    "Pad empty": (lambda x: tf.pad(x, [[1, 2], [1, 1]], constant_values=3), f(0, 2)),
+    "MirrorPad": (
+        lambda x: [tf.pad(x, [[2, 1], [3, 3]], mode) for mode in ("REFLECT", "SYMMETRIC")],
+        f(3, 4),
+    ),
+}
+
+ERRORS = {
+    "ConcatV2": (lambda x, y: tf.concat([x, y], 0), f(2, 3), f(2, 4)),
+    "Transpose": (tf.transpose, f(2, 3), [1, 1]),
+    "MirrorPad": (lambda x: tf.pad(x, [[3, 0]], "REFLECT"), f(3)),
+}
