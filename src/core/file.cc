@@ -1,10 +1,15 @@
 #include "core/file.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cerrno>
+#include <cstdio>
+#include <filesystem>
 #include <system_error>
 
 #include "core/error.h"
@@ -12,21 +17,88 @@
 namespace runnel {
 namespace {
 
-[[noreturn]] void FailToRead(const std::string& path, int error) {
-  Code code = Code::kUnknown;
-  if (error == ENOENT) code = Code::kNotFound;
-  if (error == EACCES || error == EPERM) code = Code::kPermissionDenied;
-  if (error == ENOTDIR) code = Code::kFailedPrecondition;
-  if (error == EMFILE || error == ENFILE || error == ENOMEM) code = Code::kResourceExhausted;
-  Fail(code, "cannot read '{}': {}", path, std::generic_category().message(error));
+namespace fs = std::filesystem;
+
+constexpr std::string_view kLocalScheme = "file://";
+constexpr mode_t kNewFileMode = 0666;
+
+Code CodeOf(int error) {
+  switch (error) {
+    case ENOENT:
+      return Code::kNotFound;
+    case EEXIST:
+      return Code::kAlreadyExists;
+    case ENAMETOOLONG:
+    case EINVAL:
+      return Code::kInvalidArgument;
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      return Code::kPermissionDenied;
+    case ENOTDIR:
+    case EISDIR:
+    case ENOTEMPTY:
+      return Code::kFailedPrecondition;
+    case EMFILE:
+    case ENFILE:
+    case ENOMEM:
+    case ENOSPC:
+    case EDQUOT:
+      return Code::kResourceExhausted;
+    case EFBIG:
+      return Code::kOutOfRange;
+    default:
+      return Code::kUnknown;
+  }
+}
+
+[[noreturn]] void FailTo(std::string_view verb, const std::string& path, int error = errno) {
+  Fail(CodeOf(error), "cannot {} '{}': {}", verb, path, std::generic_category().message(error));
+}
+
+// What the system calls `path`. Every path goes through here.
+std::string Local(const std::string& path) {
+  Require(path.find('\0') == std::string::npos, "a path holds a NUL byte after '{}'", path.c_str());
+  if (path.starts_with(kLocalScheme)) return path.substr(kLocalScheme.size());
+  if (const size_t colon = path.find("://"); colon != std::string::npos && colon < path.find('/')) {
+    Fail(Code::kUnimplemented, "cannot reach '{}': only local files are supported", path);
+  }
+  return path;
+}
+
+std::string FolderOf(const std::string& local) {
+  const fs::path folder = fs::path(local).parent_path();
+  return folder.empty() ? "." : folder.string();
+}
+
+void WriteAll(int descriptor, std::string_view bytes, const std::string& path) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+    } else if (errno != EINTR) {
+      FailTo("write", path);
+    }
+  }
+}
+
+// Waits until the entries of the folder that holds `local` are on the disk. A folder that cannot be
+// read, or whose file system has no such step (EINVAL), is left as it is.
+void SyncFolderOf(const std::string& local) {
+  const int descriptor = open(FolderOf(local).c_str(), O_RDONLY | O_CLOEXEC | O_DIRECTORY);
+  if (descriptor < 0) return;
+  const int error = fsync(descriptor) == 0 ? 0 : errno;
+  close(descriptor);
+  if (error != 0 && error != EINVAL) FailTo("write", local, error);
 }
 
 }  // namespace
 
 // O_NONBLOCK keeps a named pipe from hanging the call; it has no effect on a regular file.
 File::File(std::string path)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (descriptor_ < 0) FailToRead(path_, errno);
+    : path_(std::move(path)),
+      descriptor_(open(Local(path_).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) FailTo("read", path_);
   struct stat status = {};
   if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
     close(descriptor_);
@@ -55,7 +127,7 @@ void File::Read(int64_t offset, int64_t bytes, void* destination) const {
     } else if (got == 0) {
       Fail(Code::kOutOfRange, "'{}' was truncated while it was being read", path_);
     } else if (errno != EINTR) {
-      FailToRead(path_, errno);
+      FailTo("read", path_);
     }
   }
 }
@@ -65,5 +137,116 @@ std::string File::ReadAll() const {
   Read(0, size_, contents.data());
   return contents;
 }
+
+AppendedFile::AppendedFile(std::string path) : path_(std::move(path)) {
+  const std::string local = Local(path_);
+  MakeFolders(FolderOf(local));
+  descriptor_ =
+      open(local.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, kNewFileMode);
+  if (descriptor_ < 0) FailTo("write", path_);
+}
+
+AppendedFile::~AppendedFile() { close(descriptor_); }
+
+void AppendedFile::Write(std::string_view bytes) const { WriteAll(descriptor_, bytes, path_); }
+
+ReplacingFile::ReplacingFile(std::string path) : path_(std::move(path)), target_(Local(path_)) {
+  if (target_.empty()) FailTo("write", path_, ENOENT);
+  struct stat old = {};
+  const bool exists = stat(target_.c_str(), &old) == 0;
+  if (exists) {
+    if (!S_ISREG(old.st_mode))
+      Fail(Code::kFailedPrecondition, "cannot write '{}': it is not a regular file", path_);
+    if (faccessat(AT_FDCWD, target_.c_str(), W_OK, AT_EACCESS) != 0) FailTo("write", path_);
+    target_ = fs::canonical(target_);
+  } else {
+    MakeFolders(FolderOf(target_));
+  }
+  static std::atomic<uint64_t> serial;
+  do {
+    temporary_ = fmt::format("{}/.runnel-{}-{}.tmp", FolderOf(target_), getpid(), serial++);
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                       exists ? old.st_mode & ACCESSPERMS : kNewFileMode);
+  } while (descriptor_ < 0 && errno == EEXIST);
+  if (descriptor_ < 0) FailTo("write", path_);
+  if (exists) fchmod(descriptor_, old.st_mode & ACCESSPERMS);  // What the umask took away.
+}
+
+ReplacingFile::~ReplacingFile() {
+  close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void ReplacingFile::Write(std::string_view bytes) {
+  WriteAll(descriptor_, bytes, path_);
+  size_ += std::ssize(bytes);
+}
+
+void ReplacingFile::Sync() const {
+  if (fsync(descriptor_) != 0) FailTo("write", path_);
+}
+
+void ReplacingFile::Commit() {
+  Sync();
+  CommitLazily();
+  SyncFolderOf(target_);
+}
+
+void ReplacingFile::CommitLazily() {
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) FailTo("write", path_);
+  temporary_.clear();
+}
+
+bool PathExists(const std::string& path) { return access(Local(path).c_str(), F_OK) == 0; }
+
+bool IsFolder(const std::string& path) {
+  std::error_code error;
+  return fs::is_directory(Local(path), error);
+}
+
+std::vector<std::string> MatchingPaths(const std::string& pattern) {
+  constexpr std::string_view kWildcards = "*?[\\";
+  if (pattern.find_first_of(kWildcards) == std::string::npos)
+    return PathExists(pattern) ? std::vector{pattern} : std::vector<std::string>{};
+  std::vector<std::string> paths = {""};
+  for (const fs::path& part : fs::path(Local(pattern))) {
+    if (part.empty()) continue;
+    std::vector<std::string> longer;
+    for (const std::string& path : paths) {
+      if (part.native().find_first_of(kWildcards) == std::string::npos) {
+        if (PathExists(path / part)) longer.push_back(path / part);
+        continue;
+      }
+      std::error_code error;  // What cannot be listed has no matches.
+      for (const auto& entry : fs::directory_iterator(path.empty() ? "." : path, error)) {
+        if (fnmatch(part.c_str(), entry.path().filename().c_str(), 0) == 0)
+          longer.push_back(entry.path());
+      }
+    }
+    paths = std::move(longer);
+  }
+  std::ranges::sort(paths);
+  if (pattern.starts_with(kLocalScheme)) {
+    for (std::string& path : paths) path.insert(0, kLocalScheme);
+  }
+  return paths;
+}
+
+void MakeFolders(const std::string& path) {
+  std::error_code error;
+  fs::create_directories(Local(path), error);
+  if (error) FailTo("make the folder", path, error.value());
+}
+
+void RenamePath(const std::string& from, const std::string& to) {
+  const std::string source = Local(from), target = Local(to);
+  if (rename(source.c_str(), target.c_str()) != 0) {
+    const int error = errno;
+    FailTo(fmt::format("move '{}' to", from), to, error);
+  }
+  SyncFolderOf(target);
+}
+
+bool RemovePath(const std::string& path) { return std::remove(Local(path).c_str()) == 0; }
 
 }  // namespace runnel

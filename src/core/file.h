@@ -1,12 +1,17 @@
+// All access to the file system. Errors carry the code that TensorFlow gives, and the path.
+//
+// A path may start with "file://". Any other scheme is UNIMPLEMENTED.
 #pragma once
 
 #include <cstdint>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace runnel {
 
 // A regular file, open for reading. Nothing is mapped, so a file that is replaced or truncated
-// later cannot affect what was read. Errors carry the code that TensorFlow gives, and the path.
+// later cannot affect what was read.
 class File {
  public:
   explicit File(std::string path);
@@ -28,5 +33,65 @@ class File {
   int descriptor_;
   int64_t size_ = 0;
 };
+
+// A file that is written at its end, and made, with its folders, if it is not there. Nothing is
+// buffered.
+class AppendedFile {
+ public:
+  explicit AppendedFile(std::string path);
+  AppendedFile(const AppendedFile&) = delete;
+  AppendedFile& operator=(const AppendedFile&) = delete;
+  ~AppendedFile();
+
+  void Write(std::string_view bytes) const;
+
+ private:
+  std::string path_;
+  int descriptor_;
+};
+
+// New contents for a file. They are written beside it, and take its place in one step, so a
+// failure or a kill at any moment leaves the old file or the new one, whole. Missing folders are
+// made, a symbolic link is followed, and an old file's permissions are kept. Nothing is buffered.
+class ReplacingFile {
+ public:
+  explicit ReplacingFile(std::string path);
+  ReplacingFile(const ReplacingFile&) = delete;
+  ReplacingFile& operator=(const ReplacingFile&) = delete;
+  // Discards the contents, unless they have taken the file's place.
+  ~ReplacingFile();
+
+  const std::string& path() const { return path_; }
+  // The bytes written so far.
+  int64_t size() const { return size_; }
+
+  void Write(std::string_view bytes);
+  // Waits until the contents are on the disk. Files that belong together are all synced before the
+  // first is committed, so that a full disk changes none of them.
+  void Sync() const;
+  // Takes the file's place, and waits until that would survive a power failure.
+  void Commit();
+  // The same, without waiting for the disk.
+  void CommitLazily();
+
+ private:
+  std::string path_, target_, temporary_;
+  int descriptor_ = -1;
+  int64_t size_ = 0;
+};
+
+bool PathExists(const std::string& path);
+bool IsFolder(const std::string& path);
+
+// The paths that match, sorted. Each part of `pattern` between slashes may use *, ?, [] and \, as
+// in a shell, but these also match a leading dot.
+std::vector<std::string> MatchingPaths(const std::string& pattern);
+
+// Makes a folder and those above it, where they are missing.
+void MakeFolders(const std::string& path);
+// Moves a file or folder in one step, over any file at `to`, and waits for the disk.
+void RenamePath(const std::string& from, const std::string& to);
+// Removes a file or an empty folder. Returns whether it did.
+bool RemovePath(const std::string& path);
 
 }  // namespace runnel
