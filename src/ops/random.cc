@@ -1,81 +1,199 @@
-// Random numbers. A seeded op gives TensorFlow's exact stream.
-#include <bit>
-#include <random>
+// Tensors of uniform and normal random numbers. A seeded op gives TensorFlow's exact stream; if
+// both its seeds are 0, each session picks its own.
+#include <cmath>
+#include <cstring>
 
 #include "ops/family.h"
+#include "ops/gradient.h"
+#include "ops/random_source.h"
 
 namespace runnel {
 namespace {
 
-// Philox 4x32 with ten rounds: four words for each value of a 128-bit counter.
-std::array<uint32_t, 4> Philox(uint64_t key, __uint128_t counter) {
-  auto c = std::bit_cast<std::array<uint32_t, 4>>(counter);
-  auto k = std::bit_cast<std::array<uint32_t, 2>>(key);
-  for (int round = 0; round < 10; ++round) {
-    const uint64_t first = uint64_t{0xd2511f53} * c[0];
-    const uint64_t second = uint64_t{0xcd9e8d57} * c[2];
-    c = {static_cast<uint32_t>(second >> 32) ^ c[1] ^ k[0], static_cast<uint32_t>(second),
-         static_cast<uint32_t>(first >> 32) ^ c[3] ^ k[1], static_cast<uint32_t>(first)};
-    k = {k[0] + 0x9e3779b9, k[1] + 0xbb67ae85};
-  }
-  return c;
+template <class T>
+constexpr int64_t kPerBlock = sizeof(Philox::Block) / sizeof(T);
+
+void RandomShape(Call& c) {
+  RandomSource::CheckInputs(c);
+  c.ShapeOfRank(0, 1);
+  c.out() = c.ValueAsShape(0);
 }
 
-// One node's position in its stream. It belongs to the session, so all plans continue it.
-struct Stream : Object {
-  Stream(uint64_t seed, uint64_t seed2) : key(seed), start(__uint128_t{seed2} << 64) {
-    if (seed != 0 || seed2 != 0) return;
-    std::random_device device;
-    key = std::uniform_int_distribution<uint64_t>()(device);
-    start = __uint128_t{std::uniform_int_distribution<uint64_t>()(device)} << 64;
-  }
-
-  // TensorFlow sets aside 256 counters for each output, whatever it uses.
-  __uint128_t Reserve(int64_t outputs) { return start + used.fetch_add(256 * outputs); }
-
-  uint64_t key;
-  __uint128_t start;
-  std::atomic<uint64_t> used = 0;
-};
-
-// In [0, 1): random mantissa bits under the exponent of 1, minus 1.
+// The output is made in groups of a block's size, whose streams are `step` blocks apart. `fill`
+// gets the context, the first one's stream, their number and their place.
 template <class T>
-T Uniform(const uint32_t* words) {
-  if constexpr (sizeof(T) == 4) {
-    return std::bit_cast<float>(0x3f800000 | (words[0] & 0x7fffff)) - 1;
-  } else {
-    return std::bit_cast<double>(uint64_t{0x3ff00000 | (words[0] & 0xfffff)} << 32 | words[1]) - 1;
-  }
+Kernel GroupKernel(const Call& c, uint64_t step, double nanoseconds, auto fill) {
+  return [=, source = RandomSource(c)](Context& x) {
+    constexpr int64_t kBatch = kBlocksPerBatch * kPerBlock<T>;
+    const int64_t count = x.out().count();
+    const Philox start = source.Take(x, kBlocksPerOutput * count);
+    ParallelFor(CeilDiv(count, kBatch), nanoseconds * static_cast<double>(count),
+                [&](int64_t begin, int64_t end) {
+                  for (int64_t i = begin * kBatch; i < std::min(count, end * kBatch); i += kBatch) {
+                    T last[kBatch];
+                    const bool whole = count - i >= kBatch;
+                    fill(x, start.Skipping(i / kPerBlock<T> * step),
+                         CeilDiv(std::min(kBatch, count - i), kPerBlock<T>),
+                         whole ? x.out<T>() + i : last);
+                    if (!whole) std::copy_n(last, count - i, x.out<T>() + i);
+                  }
+                });
+  };
+}
+
+// For distributions that turn each block into one group.
+template <class T>
+Kernel BlockKernel(const Call& c, double nanoseconds, auto convert) {
+  return GroupKernel<T>(c, 1, nanoseconds,
+                        [=](const Context& x, const Philox& start, int64_t count, T* out) {
+                          Philox::Block blocks[kBlocksPerBatch];
+                          start.Generate(count, blocks);
+                          convert(x, blocks, count, out);
+                        });
 }
 
 Kernel PrepareUniform(const Call& c) {
-  const std::shared_ptr<Stream> stream = c.environment->resources.Get<Stream>(
-      "", fmt::format("{}", static_cast<const void*>(c.origin)), c.Int("seed"), c.Int("seed2"));
-  return Dispatch(Floats{}, c.out_dtype(), [&]<class T>() -> Kernel {
-    return [stream](Context& x) {
-      constexpr int64_t kGroup = 16 / sizeof(T);
-      const int64_t count = x.out().count();
-      const __uint128_t first = stream->Reserve(count);
-      ParallelFor(CeilDiv(count, kGroup), 2.0 * static_cast<double>(count),
-                  [&](int64_t begin, int64_t end) {
-                    for (int64_t group = begin; group < end; ++group) {
-                      const std::array<uint32_t, 4> words = Philox(stream->key, first + group);
-                      for (int64_t i = 0; i < std::min(kGroup, count - group * kGroup); ++i) {
-                        x.out<T>()[group * kGroup + i] = Uniform<T>(&words[i * 4 / kGroup]);
-                      }
-                    }
-                  });
-    };
+  return Dispatch(Floats{}, c.out_dtype(), [&]<class T> {
+    const DType asked = c.Type("dtype");
+    const int bits = asked == DType::kHalf       ? 10
+                     : asked == DType::kBfloat16 ? 7
+                                                 : std::numeric_limits<T>::digits - 1;
+    return BlockKernel<T>(
+        c, 0.5, [bits](const Context&, const Philox::Block* blocks, int64_t count, T* out) {
+          ToUniform(blocks, count, bits, out);
+        });
   });
 }
+
+Kernel PrepareNormal(const Call& c) {
+  return Dispatch(Floats{}, c.out_dtype(), [&]<class T> {
+    return BlockKernel<T>(c, 1,
+                          [](const Context&, const Philox::Block* blocks, int64_t count, T* out) {
+                            ToNormal(blocks, count, out);
+                          });
+  });
+}
+
+template <class T>
+void FillTruncated(const Context& /*x*/, const Philox& start, int64_t count, T* out) {
+  constexpr int64_t kGroup = kPerBlock<T>;
+  T normals[kBlocksPerBatch * kGroup];
+  T kept[kBlocksPerBatch][2 * kGroup];  // With room to write before deciding.
+  uint8_t sizes[kBlocksPerBatch] = {};
+  SampleUntilAccepted(
+      start, kBlocksPerOutput / 4 * kGroup, count,
+      [&](const Philox::Block* blocks, int64_t left) { ToNormal(blocks, left, normals); },
+      [&](int group, int64_t k) {
+        int size = sizes[group];
+        for (const T value : std::span(normals + k * kGroup, kGroup)) {
+          kept[group][size] = value;
+          size += std::abs(value) < 2;
+        }
+        return (sizes[group] = size) >= kGroup;
+      });
+  for (int64_t group = 0; group < count; ++group)
+    std::memcpy(out + group * kGroup, kept[group], sizeof(Philox::Block));
+}
+
+Kernel PrepareTruncated(const Call& c) {
+  return Dispatch(Floats{}, c.out_dtype(), [&]<class T> {
+    return GroupKernel<T>(c, kBlocksPerOutput / 4 * kPerBlock<T>, 3, FillTruncated<T>);
+  });
+}
+
+void BoundedShape(Call& c) {
+  RandomShape(c);
+  c.ShapeOfRank(c.arity() - 2, 0);
+  c.ShapeOfRank(c.arity() - 1, 0);
+}
+
+template <bool kBounded>
+Kernel PrepareIntegers(const Call& c) {
+  return Dispatch(Indices::With<uint32_t, uint64_t>{}, c.out_dtype(), [&]<class T> {
+    return BlockKernel<T>(
+        c, 2, [](const Context& x, const Philox::Block* blocks, int64_t count, T* out) {
+          std::memcpy(out, blocks, count * sizeof *blocks);
+          if (!kBounded) return;
+          using Bits = std::make_unsigned_t<T>;
+          const T low = *x.in<T>(x.call().arity() - 2);
+          const T high = *x.in<T>(x.call().arity() - 1);
+          Require(low < high, "minval must be less than maxval, but they are {} and {}", low, high);
+          const Bits range = high - low;
+          for (T& value : std::span(out, count * kPerBlock<T>))
+            value = static_cast<T>(low + static_cast<Bits>(value) % range);
+        });
+  });
+}
+
+constexpr uint32_t kStateless = kAnyRank | kWidensHalves;
+constexpr uint32_t kSeeded = kStateless | kStateful | kReadOnly;
 
 constexpr Op kOps[] = {
     {.signature = "RandomUniform(shape: T) -> (output: dtype) {seed: int = 0, seed2: int = 0, "
                   "dtype: floats, T: indices}",
-     .summary = "Random numbers in [0, 1). If both seeds are 0, each session picks its own.",
-     .shape = [](Call& c) { c.out() = c.ValueAsShape(0); },
+     .summary = "Random numbers in [0, 1).",
+     .shape = RandomShape,
      .prepare = PrepareUniform,
-     .traits = kStateful | kReadOnly | kAnyRank},
+     .gradient = NoGradient,
+     .traits = kSeeded},
+    {.signature = "RandomStandardNormal(shape: T) -> (output: dtype) {seed: int = 0, seed2: int = "
+                  "0, dtype: floats, T: indices}",
+     .summary = "Normal random numbers, of mean 0 and deviation 1.",
+     .shape = RandomShape,
+     .prepare = PrepareNormal,
+     .gradient = NoGradient,
+     .traits = kSeeded},
+    {.signature = "TruncatedNormal(shape: T) -> (output: dtype) {seed: int = 0, seed2: int = 0, "
+                  "dtype: floats, T: indices}",
+     .summary = "Normal random numbers, drawn again until they are within (-2, 2).",
+     .shape = RandomShape,
+     .prepare = PrepareTruncated,
+     .gradient = NoGradient,
+     .traits = kSeeded},
+    {.signature = "RandomUniformInt(shape: T, minval: Tout, maxval: Tout) -> (output: Tout) {seed: "
+                  "int = 0, seed2: int = 0, Tout: indices, T: indices}",
+     .summary = "Random integers in [minval, maxval).",
+     .shape = BoundedShape,
+     .prepare = PrepareIntegers<true>,
+     .gradient = NoGradient,
+     .traits = kSeeded},
+    {.signature = "StatelessRandomUniformV2(shape: Tshape, key: uint64, counter: uint64, alg: "
+                  "int32) -> (output: dtype) {dtype: floats = float32, Tshape: indices = int32}",
+     .summary = "RandomUniform as a function of a key and a counter.",
+     .shape = RandomShape,
+     .prepare = PrepareUniform,
+     .gradient = NoGradient,
+     .traits = kStateless},
+    {.signature = "StatelessRandomNormalV2(shape: Tshape, key: uint64, counter: uint64, alg: "
+                  "int32) -> (output: dtype) {dtype: floats = float32, Tshape: indices = int32}",
+     .summary = "RandomStandardNormal as a function of a key and a counter.",
+     .shape = RandomShape,
+     .prepare = PrepareNormal,
+     .gradient = NoGradient,
+     .traits = kStateless},
+    {.signature = "StatelessTruncatedNormalV2(shape: Tshape, key: uint64, counter: uint64, alg: "
+                  "int32) -> (output: dtype) {dtype: floats = float32, Tshape: indices = int32}",
+     .summary = "TruncatedNormal as a function of a key and a counter.",
+     .shape = RandomShape,
+     .prepare = PrepareTruncated,
+     .gradient = NoGradient,
+     .traits = kStateless},
+    {.signature = "StatelessRandomUniformIntV2(shape: Tshape, key: uint64, counter: uint64, alg: "
+                  "int32, minval: dtype, maxval: dtype) -> (output: dtype) {dtype: "
+                  "indices|uint32|uint64, Tshape: indices = int32}",
+     .summary = "RandomUniformInt as a function of a key and a counter.",
+     .shape = BoundedShape,
+     .prepare = PrepareIntegers<true>,
+     .gradient = NoGradient,
+     .traits = kStateless},
+    {.signature =
+         "StatelessRandomUniformFullIntV2(shape: Tshape, key: uint64, counter: uint64, alg: int32) "
+         "-> (output: dtype) {dtype: indices|uint32|uint64 = uint64, Tshape: indices = int32}",
+     .summary = "Integers whose every bit is random, as a function of a key and a counter.",
+     .shape = RandomShape,
+     .prepare = PrepareIntegers<false>,
+     .gradient = NoGradient,
+     .traits = kStateless},
 };
 const OpFamily kFamily(kOps);
 
