@@ -1,7 +1,8 @@
 """Drives any library that has TensorFlow's C ABI. The tests and the benchmark share it."""
 
 import ctypes as c
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -229,6 +230,29 @@ class Session:
             delete(results[0])
 
         return call
+
+    @contextmanager
+    def bound(
+        self, fetches: Sequence[str], feeds: Mapping[str, Any]
+    ) -> Iterator[Callable[[], None]]:
+        """Like bind(), for several fetches. The feeds are freed at the end."""
+        status = self.library.NewStatus()
+        arguments = (*self._arguments(fetches, feeds, []), status)
+        run, delete, results = self.library.SessionRun, self.library.DeleteTensor, arguments[6]
+
+        def call() -> None:
+            run(*arguments)
+            if not results[0]:
+                raise StatusError(self.library.GetCode(status), "the run failed")
+            for tensor in results[:]:
+                delete(tensor)
+
+        try:
+            yield call
+        finally:
+            for tensor in arguments[3]:
+                delete(tensor)
+            self.library.DeleteStatus(status)
 
 
 def tensorflow_library() -> Path:

@@ -4,7 +4,15 @@
 
 #include <cstring>
 
+#include "core/half.h"
+#include "core/representation.h"
+
 namespace runnel {
+namespace {
+
+using Scalars = Numbers::With<bool, Half, Bfloat16>;
+
+}  // namespace
 
 Tensor::Tensor(DType dtype, const Shape& shape)
     : dtype_(dtype), shape_(shape), count_(shape.count()) {
@@ -29,7 +37,8 @@ Tensor Tensor::Zeros(DType dtype, const Shape& shape) {
 Tensor Tensor::Scalar(DType dtype, double value) {
   if (value == 0) return Zeros(dtype, {});
   Tensor tensor(dtype, {});
-  Dispatch(Reals::With<bool>{}, dtype, [&]<class T> { *tensor.data<T>() = static_cast<T>(value); });
+  Dispatch(Scalars{}, Unquantized(dtype),
+           [&]<class T> { *tensor.data<T>() = static_cast<T>(value); });
   return tensor;
 }
 
@@ -65,8 +74,13 @@ int64_t Tensor::ToInt() const {
 }
 
 double Tensor::ToDouble() const {
-  return Dispatch(Reals::With<bool>{}, dtype_,
-                  [&]<class T> { return static_cast<double>(item<T>()); });
+  return Dispatch(Scalars{}, Unquantized(dtype_), [&]<class T>() -> double {
+    if constexpr (kIsComplex<T>) {
+      return item<T>().real();
+    } else {
+      return static_cast<double>(item<T>());
+    }
+  });
 }
 
 Tensor Tensor::View(const Shape& shape, int64_t offset) const {
@@ -97,8 +111,16 @@ std::string ElementToString(const Tensor& tensor, int64_t index) {
   if (tensor.dtype() == DType::kString) {
     return fmt::format("{:?}", tensor.data<TString>()[index].view());
   }
-  return Dispatch(Reals::With<bool>{}, tensor.dtype(),
-                  [&]<class T> { return fmt::format("{}", tensor.data<T>()[index]); });
+  return Dispatch(Scalars{}, Unquantized(tensor.dtype()), [&]<class T> {
+    const T element = tensor.data<T>()[index];
+    if constexpr (kIsComplex<T>) {
+      return fmt::format("{}{:+}j", element.real(), element.imag());
+    } else if constexpr (IsHalf(kDTypeOf<T>)) {
+      return fmt::format("{:.5}", static_cast<float>(element));  // Enough to tell all apart.
+    } else {
+      return fmt::format("{}", element);
+    }
+  });
 }
 
 }  // namespace runnel

@@ -52,11 +52,25 @@ Lowered SimplifyPow(Builder& b, const Call& c) {
   return power;
 }
 
+// The library's product and quotient recover infinities from NaNs, which keeps them from vectors.
+template <class T>
+T Product(T a, T b) {
+  if constexpr (kIsComplex<T>) {
+    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+  } else {
+    return static_cast<T>(a * b);
+  }
+}
+
 // Rounds towards zero. The smallest integer over -1 wraps, where the processor would trap.
 template <class T>
 T Quotient(T a, T b) {
-  Require(b != 0, "integer division by zero");
-  return static_cast<T>(std::is_signed_v<T> && b == static_cast<T>(-1) ? 0 - a : a / b);
+  if constexpr (kIsComplex<T>) {
+    return a / b;
+  } else {
+    Require(b != 0, "integer division by zero");
+    return static_cast<T>(std::is_signed_v<T> && b == static_cast<T>(-1) ? 0 - a : a / b);
+  }
 }
 
 template <class T>
@@ -103,7 +117,7 @@ constexpr Op kOps[] = {
     {.signature = "AddV2(x: T, y: T) -> (z: T) {T: reals|complexes}",
      .summary = "x + y.",
      .lower = DropNeutral<0, true>,
-     .map = Pointwise<Integers, Simd::kAdd>([](auto a, auto b) { return a + b; })},
+     .map = Pointwise<WordsAndComplexes, Simd::kAdd>([](auto a, auto b) { return a + b; })},
     {.signature = "Add(x: T, y: T) -> (z: T) {T: floats|signed|complexes|uint8|string}",
      .summary = "An older spelling of AddV2.",
      .lower = [](Builder& b, const Call& c) -> Lowered { return b("AddV2", c.inputs); }},
@@ -113,15 +127,16 @@ constexpr Op kOps[] = {
     {.signature = "Sub(x: T, y: T) -> (z: T) {T: reals|complexes}",
      .summary = "x - y.",
      .lower = DropNeutral<0, false>,
-     .map = Pointwise<Integers, Simd::kSub>([](auto a, auto b) { return a - b; })},
+     .map = Pointwise<WordsAndComplexes, Simd::kSub>([](auto a, auto b) { return a - b; })},
     {.signature = "Mul(x: T, y: T) -> (z: T) {T: reals|complexes}",
      .summary = "x * y.",
      .lower = SimplifyMul,
-     .map = Pointwise<Integers, Simd::kMul>([](auto a, auto b) { return a * b; })},
+     .map = Pointwise<WordsAndComplexes, Simd::kMul>([](auto a, auto b) { return Product(a, b); })},
     {.signature = "RealDiv(x: T, y: T) -> (z: T) {T: reals|complexes}",
      .summary = "x / y.",
      .lower = DropNeutral<1, false>,
-     .map = Pointwise<Integers, Simd::kDiv>([](auto a, auto b) { return Quotient(a, b); })},
+     .map = OneByOne<Integers::With<std::complex<float>, std::complex<double>>, Simd::kDiv>(
+         [](auto a, auto b) { return Quotient(a, b); })},
     {.signature = "Div(x: T, y: T) -> (z: T) {T: reals|complexes}",
      .summary = "x / y; integers round towards zero.",
      .lower = [](Builder& b, const Call& c) -> Lowered { return b("RealDiv", c.inputs); }},
@@ -134,18 +149,18 @@ constexpr Op kOps[] = {
          [](Builder& b, const Call& c) {
            return IsFloating(c.dtype(0)) ? b("Floor", {b("RealDiv", c.inputs)}) : Lowered();
          },
-     .map = Pointwise<Integers>(
+     .map = OneByOne<Integers>(
          [](auto a, auto b) { return Quotient(a, b) - RoundsApart(Remainder(a, b), b); })},
     {.signature = "FloorMod(x: T, y: T) -> (z: T) {T: reals}",
      .summary = "The remainder of x / y, with the sign of y.",
-     .map = Pointwise<Reals>([](auto a, auto b) {
+     .map = OneByOne<Reals>([](auto a, auto b) {
        const auto remainder = Remainder(a, b);
        return RoundsApart(remainder, b) ? remainder + b : remainder;
      })},
     {.signature = "Pow(x: T, y: T) -> (z: T) {T: floats|signed|complexes}",
      .summary = "x to the power y.",
      .lower = SimplifyPow,
-     .map = Pointwise<Reals>([](auto a, auto b) { return Power(a, b); })},
+     .map = OneByOne<Numbers>([](auto a, auto b) { return Power(a, b); })},
     {.signature = "Maximum(x: T, y: T) -> (z: T) {T: reals}",
      .summary = "The larger of x and y; NaN if either is.",
      .map = Pointwise<Integers, Simd::kMaximum>([](auto a, auto b) { return std::max(a, b); })},

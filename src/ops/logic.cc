@@ -7,7 +7,7 @@
 namespace runnel {
 namespace {
 
-using Comparable = Reals::With<bool, TString>;
+using Comparable = WordsAndComplexes::With<float, double, TString>;
 
 template <class T>
 void SelectLoop(const void* condition, const void* yes, const void* no, void* result,
@@ -113,17 +113,18 @@ constexpr Op kOps[] = {
      .map = Pointwise<Floats>([](auto a) { return std::isfinite(a); })},
     {.signature = "LogicalAnd(x: bool, y: bool) -> (z: bool)",
      .summary = "x and y.",
-     .map = Pointwise<Types<bool>>([](bool a, bool b) { return a && b; })},
+     .map = Pointwise<Types<uint8_t>>(std::bit_and())},
     {.signature = "LogicalOr(x: bool, y: bool) -> (z: bool)",
      .summary = "x or y.",
-     .map = Pointwise<Types<bool>>([](bool a, bool b) { return a || b; })},
+     .map = Pointwise<Types<uint8_t>>(std::bit_or())},
     {.signature = "LogicalNot(x: bool) -> (y: bool)",
      .summary = "Not x.",
-     .map = Pointwise<Types<bool>>([](bool a) { return !a; })},
+     .map = Pointwise<Types<uint8_t>>([](uint8_t a) { return a == 0; })},
     {.signature = "SelectV2(condition: bool, t: T, e: T) -> (output: T)",
      .summary = "t where the condition holds, and e elsewhere, with broadcasting.",
      .lower = RecognizeLeaky,
-     .map = SelectFunction},
+     .map = SelectFunction,
+     .traits = kTakesHalves},
     {.signature = "Select(condition: bool, t: T, e: T) -> (output: T)",
      .summary =
          "t where the condition holds, and e elsewhere; a vector condition picks whole rows.",

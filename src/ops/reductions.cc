@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "ops/family.h"
+#include "ops/term.h"
 
 namespace runnel {
 namespace {
@@ -97,13 +98,19 @@ Kernel PrepareReduction(const Call& c) {
 
 // Reducing only axes of length one is a reshape.
 Lowered SimplifyReduction(Builder& b, const Call& c) {
+  if (IsComplex(c.dtype(0)) && !c.Is("Prod")) {
+    const auto reduce = [&](std::string_view part) {
+      return Term(b, c.inputs[0]).Part(part).With(c.attrs, c.op->name(), Term(b, c.inputs[1]));
+    };
+    return {reduce("Real").PlusI(reduce("Imag"))};
+  }
   return c.IsStatic() && c.out().count() == c.shape(0).count() ? b.Reshape(c.inputs[0], c.out())
                                                                : Lowered();
 }
 
 // Integers are summed in 64 bits, so that a mean cannot overflow where its operands fit.
 Lowered LowerMean(Builder& b, const Call& c) {
-  if (IsFloating(c.dtype(0))) return SimplifyReduction(b, c);
+  if (IsInexact(c.dtype(0))) return SimplifyReduction(b, c);
   const Attrs wide = {{"out_type", DType::kInt64}};
   Value* sum = b("Sum", {b.Cast(c.inputs[0], DType::kInt64), c.inputs[1]},
                  {{"keep_dims", c.Bool("keep_dims")}});
@@ -144,31 +151,36 @@ constexpr Op kOps[] = {
      .summary = "The sum along some axes.",
      .shape = ReductionShape,
      .lower = SimplifyReduction,
-     .prepare = PrepareReduction<kSum>},
+     .prepare = PrepareReduction<kSum>,
+     .traits = kWidensHalves},
     {.signature = "Mean(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: bool = "
                   "false, T: numbers, Tidx: indices = int32}",
      .summary = "The mean along some axes.",
      .shape = ReductionShape,
      .lower = LowerMean,
-     .prepare = PrepareReduction<kSum, true>},
+     .prepare = PrepareReduction<kSum, true>,
+     .traits = kWidensHalves},
     {.signature = "Prod(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: bool = "
                   "false, T: numbers, Tidx: indices = int32}",
      .summary = "The product along some axes.",
      .shape = ReductionShape,
      .lower = SimplifyReduction,
-     .prepare = PrepareReduction<kProduct>},
+     .prepare = PrepareReduction<kProduct>,
+     .traits = kWidensHalves},
     {.signature = "Max(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: bool = false, "
                   "T: reals|quantized, Tidx: indices = int32}",
      .summary = "The largest element along some axes.",
      .shape = ReductionShape,
      .lower = SimplifyReduction,
-     .prepare = PrepareReduction<kMax>},
+     .prepare = PrepareReduction<kMax>,
+     .traits = kWidensHalves},
     {.signature = "Min(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: bool = false, "
                   "T: reals|quantized, Tidx: indices = int32}",
      .summary = "The smallest element along some axes.",
      .shape = ReductionShape,
      .lower = SimplifyReduction,
-     .prepare = PrepareReduction<kMin>},
+     .prepare = PrepareReduction<kMin>,
+     .traits = kWidensHalves},
     {.signature = "All(input: bool, reduction_indices: Tidx) -> (output: bool) {keep_dims: bool = "
                   "false, Tidx: indices = int32}",
      .summary = "Whether every element along some axes is true.",
@@ -181,7 +193,8 @@ constexpr Op kOps[] = {
                   "false, T: numbers, Tidx: indices = int32}",
      .summary = "The running sum along an axis.",
      .shape = CumsumShape,
-     .run = RunCumsum},
+     .run = RunCumsum,
+     .traits = kWidensHalves},
 };
 const OpFamily kFamily(kOps);
 
