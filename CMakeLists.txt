@@ -59,7 +59,7 @@ endif()
 # Objects rather than an archive: nothing refers to an op family by name, so a linker would drop it.
 file(GLOB runtime_sources CONFIGURE_DEPENDS
      src/core/*.cc src/kernels/*.cc src/format/*.cc src/graph/*.cc src/ops/*.cc src/plan/*.cc
-     src/compile/*.cc src/runtime/*.cc)
+     src/compile/*.cc src/gradients/*.cc src/runtime/*.cc)
 add_library(runtime OBJECT ${runtime_sources})
 target_include_directories(runtime PUBLIC src include)
 target_include_directories(runtime SYSTEM PUBLIC ${HIGHWAY_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})

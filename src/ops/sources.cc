@@ -1,5 +1,6 @@
 // Constants, placeholders, and ops that pass their input on.
 #include "ops/family.h"
+#include "ops/gradient.h"
 
 namespace runnel {
 namespace {
@@ -33,10 +34,14 @@ constexpr Op kOps[] = {
      .lower = PassThrough},
     {.signature = "StopGradient(input: T) -> (output: T)",
      .summary = "Its input, treated as a constant when differentiating.",
-     .lower = PassThrough},
+     .lower = PassThrough,
+     .gradient = NoGradient},
     {.signature = "PreventGradient(input: T) -> (output: T) {message: string = ''}",
      .summary = "Its input, which must not be differentiated.",
-     .lower = PassThrough},
+     .lower = PassThrough,
+     .gradient = [](Builder&, const Call& c, const Values&) -> Values {
+       Fail(Code::kNotFound, "its gradient is disabled: {}", c.String("message"));
+     }},
 };
 const OpFamily kFamily(kOps);
 

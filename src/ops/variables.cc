@@ -2,6 +2,7 @@
 // on resources.
 #include "ops/chain_update.h"
 #include "ops/family.h"
+#include "ops/gradient.h"
 
 namespace runnel {
 namespace {
@@ -117,6 +118,7 @@ constexpr Op kOps[] = {
     {.signature = "ReadVariableOp(resource: resource) -> (value: dtype) {dtype: type}",
      .summary = "A variable's value now, which later writes do not change.",
      .lower = LowerRead,
+     .gradient = PassGradient,
      .traits = kStateful | kReadOnly},
     {.signature = "_Read(resource: resource) -> (value: dtype)",
      .summary = "A read at run time, of the Shape in its payload.",
@@ -186,16 +188,19 @@ constexpr Op kOps[] = {
        b.Emit("AssignVariableOp", c.inputs, {{"validate_shape", c.Bool("validate_shape")}});
        return c.inputs[0];
      },
+     .gradient = NoGradient,
      .traits = kStateful},
     {.signature =
          "AssignAdd(ref: &T, value: T) -> (output_ref: &T) {T: numbers, use_locking: bool = false}",
      .summary = "Adds to the value behind a reference.",
      .lower = LowerAdd,
+     .gradient = NoGradient,
      .traits = kStateful},
     {.signature =
          "AssignSub(ref: &T, value: T) -> (output_ref: &T) {T: numbers, use_locking: bool = false}",
      .summary = "Subtracts from the value behind a reference.",
      .lower = LowerSub,
+     .gradient = NoGradient,
      .traits = kStateful},
     {.signature = "IsVariableInitialized(ref: &dtype) -> (is_initialized: bool)",
      .summary = "Whether there is a value behind a reference.",

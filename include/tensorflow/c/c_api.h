@@ -135,4 +135,6 @@ TF_CAPI_EXPORT void TF_DeleteSession(TF_Session* session, TF_Status* status);
 #ifdef __cplusplus
 }
 #endif
+
+#include "tensorflow/c/gradients.h"
 #endif

@@ -1,0 +1,90 @@
+// What backpropagation works on: the nodes of a graph or a function as calls, beside the calls that
+// gradients add. Nothing is folded or lowered, so whatever is needed can be written back as nodes.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <unordered_map>
+
+#include "graph/builder.h"
+#include "graph/function_library.h"
+
+namespace runnel {
+
+// What the drafts of one differentiation share.
+struct Differentiation {
+  const FunctionLibrary& library;
+  std::string prefix;  // Of the new nodes' names.
+  FunctionDefLibrary new_functions = {};
+  Environment environment = {};
+  int depth = 0;  // Of the functions that are being differentiated.
+};
+
+// A node, or one to be. `origin` is null for the latter.
+struct DraftCall : Call {
+  std::vector<DraftCall*> controls;
+  // The number of Switch nodes before it that no Merge has closed. Unless 0, it may be dead.
+  int branch_depth = 0;
+  bool changed = false;  // It no longer says what its origin does.
+
+  bool stateful() const { return op->Has(kStateful); }
+};
+
+// Null for a parameter.
+inline DraftCall* ProducerOf(const Value* value) {
+  return static_cast<DraftCall*>(value->producer);
+}
+
+class Draft : public Builder {
+ public:
+  explicit Draft(Differentiation& shared) : shared_(shared) {}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  Differentiation& shared() const { return shared_; }
+  // Each comes after those whose outputs it had as inputs when it was added.
+  std::deque<DraftCall>& calls() { return calls_; }
+
+  Value* Parameter(DType dtype, const Shape& shape = Shape::Unknown());
+  Value* ParameterLike(const Value* like) { return Parameter(like->dtype, like->shape); }
+  // Makes `value` stand for a node's only output.
+  void Bind(const Node& node, Value* value) { bound_[&node] = value; }
+  // These add the node and all that it depends on. A reference counts as its value.
+  DraftCall* Load(const Node& node);
+  Value* Load(const Port& port);
+
+  // Changes a call, whose outputs stay as they are. Returns any further ones that it now has.
+  Values Rewrite(DraftCall& call, Values inputs, const Attrs& attrs);
+
+  // Counts and types that follow from the inputs are filled in, and undeclared attributes dropped.
+  Values Emit(std::string_view op, Values inputs, Attrs attrs = {}, std::any payload = {}) override;
+  Value* Constant(const Tensor& tensor) override { return Constant(ToProto(tensor)); }
+  Value* Constant(const TensorProto& proto) override;
+  Knowledge Assume(Variable& /*variable*/) override { return {}; }
+  std::span<Call* const> History(const Value* /*handle*/) const override { return {}; }
+
+  // Zeros in the shape of a tensor, a list, or the variable that a handle of `dtype` refers to.
+  Value* Zeros(Value* like, DType dtype);
+
+ private:
+  DraftCall& Add(const OpType& op, Values inputs, Attrs attrs);
+  void AddOutputs(DraftCall& call, std::span<const DType> dtypes);
+  void AddNode(const Node& node);
+
+  Differentiation& shared_;
+  Block storage_;
+  std::deque<DraftCall> calls_;
+  std::unordered_map<const Node*, DraftCall*> loaded_;
+  std::unordered_map<const Node*, Value*> bound_;
+  std::map<std::string, Value*> constants_;
+};
+
+// The call of an op that Runnel lacks has this in its place.
+const OpType& MissingOp();
+
+std::vector<DType> DTypesOf(const Values& values);
+// For attributes that name functions.
+NamedAttr FunctionAttr(std::string_view name, NameAttrList function);
+NamedAttr FunctionAttr(std::string_view name, std::vector<NameAttrList> functions);
+
+}  // namespace runnel
