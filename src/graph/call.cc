@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/known_dims.h"
 #include "graph/node.h"
 
 namespace runnel {
@@ -73,7 +74,7 @@ std::optional<int64_t> Call::ValueAsInt(int i) const {
 Shape Call::ValueAsShape(int i) const {
   Require(shape(i).rank() <= 1, "expected a vector of dimensions, got the shape {}", shape(i));
   const std::optional<Ints> dims = ValueAsInts(i);
-  if (!dims) return Shape::OfRank(shape(i).count());
+  if (!dims) return KnownDims(inputs[i]);
   if (!Shape(*dims).known())
     Fail(Code::kInvalidArgument, "the dimensions {} must not be negative", ListToString(*dims));
   return *dims;

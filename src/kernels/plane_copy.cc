@@ -63,22 +63,37 @@ void CopyRows(const Plane p, const T* from, T* to) {
   }
 }
 
+// Rows whose elements lie a fixed, small step apart: the compiler turns these into shuffles.
+template <class T, int kStep>
+void CopySteppedRows(const Plane p, const T* __restrict from, T* __restrict to) {
+  for (int64_t row = 0; row < p.rows; ++row, from += p.from_row_stride, to += p.to_row_stride) {
+    for (int64_t i = 0; i < p.columns; ++i) to[i] = from[i * kStep];
+  }
+}
+
 template <class T>
 void CopyPlane(const Plane& p, const void* from, void* to) {
   const T* source = static_cast<const T*>(from);
   T* target = static_cast<T*>(to);
-  if (p.to_column_stride == 1 && p.columns > 1) {
-    if (p.from_column_stride == 1) return CopyRows<T, false>(p, source, target);
-    if (p.from_column_stride == 0) return CopyRows<T, true>(p, source, target);
-    // A square costs as much as copying a quarter of its elements one by one.
-    const int64_t square = HWY_MIN(p.rows, kLanes<T>) * HWY_MIN(p.columns, kLanes<T>);
-    if (p.from_row_stride == 1 && 6 * square > kLanes<T> * kLanes<T>)
-      return TransposePlane(p, source, target);
+  if constexpr (sizeof(T) >= 4) {
+    if (p.to_column_stride == 1 && p.columns > 1) {
+      if (p.from_column_stride == 1) return CopyRows<T, false>(p, source, target);
+      if (p.from_column_stride == 0) return CopyRows<T, true>(p, source, target);
+      // A square costs as much as copying a quarter of its elements one by one.
+      const int64_t square = HWY_MIN(p.rows, kLanes<T>) * HWY_MIN(p.columns, kLanes<T>);
+      if (p.from_row_stride == 1 && 6 * square > kLanes<T> * kLanes<T>)
+        return TransposePlane(p, source, target);
+    }
   }
   if (p.columns < 8 && p.rows > p.columns) {  // The longer loop goes inside.
     return CopyPlaneByElement<T>({p.columns, p.rows, p.from_column_stride, p.from_row_stride,
                                   p.to_column_stride, p.to_row_stride},
                                  from, to);
+  }
+  if (p.to_column_stride == 1) {
+    if (p.from_column_stride == 0) return CopySteppedRows<T, 0>(p, source, target);
+    if (p.from_column_stride == -1) return CopySteppedRows<T, -1>(p, source, target);
+    if (p.from_column_stride == 2) return CopySteppedRows<T, 2>(p, source, target);
   }
   CopyPlaneByElement<T>(p, from, to);
 }
@@ -92,9 +107,9 @@ namespace runnel {
 PlaneCopy BitwisePlaneCopy(int element_size) {
   switch (element_size) {
     case 1:
-      return CopyPlaneByElement<uint8_t>;
+      return RUNNEL_DISPATCH(CopyPlane<uint8_t>);
     case 2:
-      return CopyPlaneByElement<uint16_t>;
+      return RUNNEL_DISPATCH(CopyPlane<uint16_t>);
     case 4:
       return RUNNEL_DISPATCH(CopyPlane<uint32_t>);
     case 8:

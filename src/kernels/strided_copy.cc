@@ -74,4 +74,25 @@ void StridedCopy::Run(const void* from, void* to) const {
               });
 }
 
+void CopyInParallel(const Tensor& from, const Tensor& to) {
+  ParallelFor(to.count(), MemoryNanoseconds(2 * to.bytes()), [&](int64_t begin, int64_t end) {
+    CopyElements(from, begin, to, begin, end - begin);
+  });
+}
+
+void FillWith(const Tensor& scalar, const Tensor& to) {
+  const PlaneCopy copy = PlaneCopyFor(to.dtype());
+  ParallelFor(to.count(), MemoryNanoseconds(to.bytes()), [&](int64_t begin, int64_t end) {
+    copy({1, end - begin, 0, 0, 0, 1}, scalar.data(),
+         to.data<char>() + begin * ElementSize(to.dtype()));
+  });
+}
+
+void FillWithZeros(const Tensor& to) {
+  if (!IsPlain(to.dtype())) return FillWith(Tensor(to.dtype(), {}), to);
+  ParallelFor(to.bytes(), MemoryNanoseconds(to.bytes()), [&](int64_t begin, int64_t end) {
+    std::fill(to.data<char>() + begin, to.data<char>() + end, 0);
+  });
+}
+
 }  // namespace runnel

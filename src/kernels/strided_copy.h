@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/dtype.h"
+#include "core/tensor.h"
 #include "kernels/plane_copy.h"
 #include "kernels/strided_view.h"
 
@@ -24,5 +24,10 @@ class StridedCopy {
   int64_t tile_rows_ = 1, tile_columns_ = 1;
   int64_t row_tiles_ = 0, column_tiles_ = 0, tiles_ = 0;
 };
+
+// These need no preparation. The tensors have one dtype.
+void CopyInParallel(const Tensor& from, const Tensor& to);
+void FillWith(const Tensor& scalar, const Tensor& to);
+void FillWithZeros(const Tensor& to);
 
 }  // namespace runnel

@@ -1,7 +1,9 @@
-// Ops that move slices by index.
-#include <cstring>
+// Ops that read slices by index.
+#include "ops/gather.h"
 
+#include "ops/dimensions.h"
 #include "ops/family.h"
+#include "ops/indices.h"
 
 namespace runnel {
 namespace {
@@ -23,154 +25,79 @@ GatherAxes AxesOf(const Call& c, int64_t axis) {
 }
 
 void GatherShape(Call& c) {
-  const std::optional<int64_t> given = c.ValueAsInt(2);
-  if (!given) return;
-  const auto [batch, axis] = AxesOf(c, *given);
-  const Shape& params = c.shape(0);
+  const Shape& params = c.ShapeOfLeastRank(0, 1);
   const Shape& indices = c.shape(1);
-  Unify(params.Slice(0, batch), indices.Slice(0, batch));
-  c.out() = params.Slice(0, axis)
+  const std::optional<int64_t> given = c.ValueAsInt(2);
+  const auto [batch, axis] = AxesOf(c, given.value_or(-1));
+  const Shape shared = Unify(params.Slice(0, batch), indices.Slice(0, batch));
+  c.out() = Shape(shared)
+                .Append(params.Slice(batch, axis).sizes())
                 .Append(indices.Slice(batch).sizes())
                 .Append(params.Slice(axis + 1).sizes());
-}
-
-template <class T, class Index>
-Kernel GatherKernel(const Call& c) {
-  const GatherAxes axes = AxesOf(c, c.value(2)->ToInt());
-  const AxisSplit s = SplitAround(c.shape(0), axes.axis);
-  const int64_t blocks_per_batch = c.shape(0).Count(axes.batch, axes.axis);
-  const int64_t count = c.shape(1).Count(axes.batch, c.shape(1).rank());
-  const double nanoseconds = MemoryNanoseconds(2 * c.out().count() * sizeof(T)) +
-                             2.0 * static_cast<double>(s.outer * count);
-  return [=](Context& x) {
-    ParallelFor(s.outer * count, nanoseconds, [&](int64_t begin, int64_t end) {
-      T* to = x.out<T>() + begin * s.inner;
-      for (int64_t block = begin / count; block * count < end; ++block) {
-        const Index* indices = x.in<Index>(1) + block / blocks_per_batch * count;
-        const T* from = x.in<T>(0) + block * s.length * s.inner;
-        const int64_t last = std::min(count, end - block * count);
-        for (int64_t i = std::max<int64_t>(0, begin - block * count); i < last;
-             ++i, to += s.inner) {
-          const int64_t index = indices[i];
-          Require(index >= 0 && index < s.length, "the index {} is outside [0, {})", index,
-                  s.length);
-          if (s.inner == 1) {
-            *to = from[index];
-          } else {
-            std::copy_n(from + index * s.inner, s.inner, to);
-          }
-        }
-      }
-    });
-  };
+  if (!given) c.out() = Shape::OfRank(c.out().rank());
 }
 
 Kernel PrepareGather(const Call& c) {
-  return DispatchStorage(c.dtype(0), [&]<class T> {
-    return Dispatch(Indices{}, c.dtype(1), [&]<class Index> { return GatherKernel<T, Index>(c); });
-  });
-}
-
-void GatherNdShape(Call& c) {
-  const Shape& indices = c.ShapeOfLeastRank(1, 1);
-  if (indices.back() < 0) return;
-  Require(indices.back() <= c.shape(0).rank(), "cannot apply {} indices to the shape {}",
-          indices.back(), c.shape(0));
-  c.out() = indices.Slice(0, indices.rank() - 1)
-                .Append(c.shape(0).Slice(static_cast<int>(indices.back())).sizes());
+  const GatherAxes axes = AxesOf(c, c.value(2)->ToInt());
+  return [split = SplitAround(c.shape(0), axes.axis),
+          batches = c.shape(0).Count(0, axes.batch)](Context& x) {
+    GatherRows(x.in(0), split, CheckedRows(x, x.in(1), split.length), x.out(), batches);
+  };
 }
 
 void RunGatherNd(Context& x) {
   const Shape& shape = x.in(0).shape();
   const auto depth = static_cast<int>(x.in(1).shape().back());
-  const int64_t size = shape.Count(depth, shape.rank());
-  const bool ignore = x.call().String("bad_indices_policy") == "IGNORE";
-  const Ints indices = x.in(1).ToInts();
-  DispatchStorage(x.in(0).dtype(), [&]<class T> {
-    for (int64_t i = 0; i < x.out().count() / size; ++i) {
-      const IntSpan index = IntSpan(indices).subspan(i * depth, depth);
-      int64_t offset = 0;
-      for (int axis = 0; axis < depth && offset >= 0; ++axis) {
-        offset =
-            index[axis] >= 0 && index[axis] < shape[axis] ? offset * shape[axis] + index[axis] : -1;
-      }
-      if (offset >= 0) {
-        std::copy_n(x.in<T>(0) + offset * size, size, x.out<T>() + i * size);
-      } else {
-        if (!ignore)
-          Fail(Code::kInvalidArgument, "the index {} is outside the shape {}", ListToString(index),
-               shape);
-        std::fill_n(x.out<T>() + i * size, size, T{});
-      }
-    }
-  });
+  GatherRows(x.in(0), {1, shape.Count(0, depth), shape.Count(depth, shape.rank())},
+             RowsAtPositions(x, x.in(1), shape), x.out());
 }
 
-void DynamicStitchShape(Call& c) {
-  const int count = c.arity() / 2;
-  Require(count > 0, "there is nothing to stitch");
-  Shape element = Shape::Unknown();
-  for (int i = 0; i < count; ++i) {
-    const int rank = c.shape(i).rank();
-    const Shape& data = c.ShapeOfLeastRank(count + i, rank);
-    Unify(data.Slice(0, rank), c.shape(i));
-    element = Unify(element, data.Slice(rank));
+void ReverseSequenceShape(Call& c) {
+  const Shape& in = c.out() = c.shape(0);
+  const int64_t time = c.Int("seq_dim");
+  const int64_t batch = c.Int("batch_dim");
+  Require(time != batch && std::min(time, batch) >= 0 && std::max(time, batch) < in.rank(),
+          "seq_dim {} and batch_dim {} must be different axes of the shape {}", time, batch, in);
+  c.out()[batch] = Unify(c.ShapeOfRank(1, 1), {in[batch]})[0];
+}
+
+// A gather over the axes from one of the two to the other, seen as one.
+void RunReverseSequence(Context& x) {
+  const Shape& shape = x.in(0).shape();
+  const auto time = static_cast<int>(x.call().Int("seq_dim"));
+  const auto batch = static_cast<int>(x.call().Int("batch_dim"));
+  const Ints lengths = x.in(1).ToInts();
+  for (const int64_t length : lengths) {
+    Require(length >= 0 && length <= shape[time], "the length {} is outside [0, {}]", length,
+            shape[time]);
   }
-  c.out() = element.Inserting(0, kUnknownDim);
-}
-
-void RunDynamicStitch(Context& x) {
-  const int count = x.call().arity() / 2;
-  Shape shape = x.call().out();
-  shape[0] = 0;
-  for (int i = 0; i < count; ++i) {
-    for (const int32_t index : x.in(i).flat<int32_t>()) {
-      Require(index >= 0, "the index {} is negative", index);
-      shape[0] = std::max(shape[0], int64_t{index} + 1);
+  const auto [first, last] = std::minmax(time, batch);
+  const AxisSplit split = {shape.Count(0, first), shape.Count(first, last + 1),
+                           shape.Count(last + 1, shape.rank())};
+  const int64_t stride = shape.Count(time + 1, last + 1);
+  const int64_t between = shape.Count(first + 1, last);
+  auto* rows = x.scratch().Get<int64_t>(split.length);
+  for (int64_t i = 0, row = 0; i < shape[first] * between; ++i) {
+    const int64_t major = i / between;
+    for (int64_t minor = 0, end = shape[last]; minor < end; ++minor, ++row) {
+      const int64_t step = time < batch ? major : minor;
+      const int64_t length = lengths[time < batch ? minor : major];
+      rows[row] = step < length ? row + (length - 1 - 2 * step) * stride : row;
     }
   }
-  x.out() = Tensor::Zeros(x.call().out_dtype(), shape);
-  const int64_t size = shape.Count(1, shape.rank());
-  for (int i = 0; i < count; ++i) {
-    for (int64_t k = 0; const int32_t index : x.in(i).flat<int32_t>())
-      CopyElements(x.in(count + i), k++ * size, x.out(), index * size, size);
-  }
-}
-
-void SegmentSumShape(Call& c) {
-  const int rank = c.shape(1).rank();
-  Unify(c.ShapeOfLeastRank(0, rank).Slice(0, rank), c.shape(1));
-  c.out() = Unify(c.ValueAsShape(2), Shape::OfRank(1)).Append(c.shape(0).Slice(rank).sizes());
-}
-
-void RunSegmentSum(Context& x) {
-  const int64_t segments = x.out().dim(0);
-  const int64_t width = x.out().count() / segments;
-  Dispatch(Reals{}, x.in(0).dtype(), [&]<class T> {
-    std::ranges::fill(x.out().flat<T>(), T{0});
-    const T* row = x.in<T>(0);
-    for (const int64_t segment : x.in(1).ToInts()) {
-      Require(segment < segments, "the segment {} is outside [0, {})", segment, segments);
-      if (segment >= 0)
-        std::transform(row, row + width, x.out<T>() + segment * width, x.out<T>() + segment * width,
-                       std::plus<T>());
-      row += width;
-    }
-  });
+  GatherRows(x.in(0), split, IntSpan(rows, split.length), x.out());
 }
 
 constexpr Op kOps[] = {
-    {.signature =
-         "UnsortedSegmentSum(data: T, segment_ids: Tindices, num_segments: Tnumsegments) -> "
-         "(output: T) {T: numbers, Tindices: indices|int16, Tnumsegments: indices = int32}",
-     .summary = "Adds each slice to the row that its id names; a negative id drops it.",
-     .shape = SegmentSumShape,
-     .run = RunSegmentSum},
     {.signature = "GatherV2(params: Tparams, indices: Tindices, axis: Taxis) -> (output: Tparams) "
                   "{batch_dims: int = 0, Tindices: indices|int16, Taxis: indices}",
      .summary = "The slices at the given indices of an axis.",
      .shape = GatherShape,
-     .prepare = PrepareGather},
+     .prepare = PrepareGather,
+     .gradient = [](Builder& b, const Call& c, const Values& dy) -> Values {
+       return {UndoGather(b, dy[0], c.inputs[0], c.inputs[1], c.inputs[2], c.Int("batch_dims")),
+               nullptr, nullptr};
+     }},
     {.signature = "Gather(params: Tparams, indices: Tindices) -> (output: Tparams) "
                   "{validate_indices: bool = true, Tindices: indices}",
      .summary = "GatherV2 along the first axis.",
@@ -180,15 +107,62 @@ constexpr Op kOps[] = {
     {.signature = "GatherNd(params: Tparams, indices: Tindices) -> (output: Tparams) {Tindices: "
                   "indices|int16, bad_indices_policy: string = ''}",
      .summary = "The slices at the given positions over several leading axes.",
-     .shape = GatherNdShape,
-     .run = RunGatherNd},
-    {.signature = "DynamicStitch(indices: N*int32, data: N*T) -> (merged: T)",
-     .summary = "Puts slices of several tensors at the given rows of one; the last write wins.",
-     .shape = DynamicStitchShape,
-     .run = RunDynamicStitch,
-     .traits = kAllocates},
+     .shape = [](Call& c) { c.out() = SlicesAt(c.shape(1), c.shape(0)); },
+     .run = RunGatherNd,
+     .gradient = [](Builder& b, const Call& c, const Values& dy) -> Values {
+       return {b("ScatterNd", {AsInt64(b, c.inputs[1]), dy[0], DimsOf(b, c.inputs[0])},
+                 {{"bad_indices_policy", c.String("bad_indices_policy")}}),
+               nullptr};
+     }},
+    {.signature = "ResourceGatherNd(resource: resource, indices: Tindices) -> (output: dtype) "
+                  "{dtype: type, Tindices: indices}",
+     .summary = "GatherNd from a variable.",
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       return b("GatherNd",
+                {b("ReadVariableOp", {c.inputs[0]}, {{"dtype", c.out_dtype()}}), c.inputs[1]});
+     },
+     .traits = kStateful | kReadOnly},
+    {.signature = "ReverseSequence(input: T, seq_lengths: Tlen) -> (output: T) {seq_dim: int, "
+                  "batch_dim: int = 0, Tlen: indices = int64}",
+     .summary = "Reverses the first steps of each sequence in a batch, as many as its length.",
+     .shape = ReverseSequenceShape,
+     .run = RunReverseSequence,
+     .gradient = [](Builder& b, const Call& c, const Values& dy) -> Values {
+       return {b("ReverseSequence", {dy[0], c.inputs[1]}, c.attrs), nullptr};
+     }},
 };
 const OpFamily kFamily(kOps);
 
 }  // namespace
+
+Value* UndoGather(Builder& b, Value* gradient, Value* params, Value* indices, Value* axis,
+                  int64_t batch_dims) {
+  Value* zero = Int64(b, 0);
+  Value* one = Int64(b, 1);
+  if (batch_dims == 0 && axis->AsNumber() == 0)
+    return b("UnsortedSegmentSum", {gradient, indices, DimOf(b, params, zero)});
+  // The axes up to the gathered one are seen as one, and the indices shifted to suit.
+  const auto count = [&](Value* x, Value* first, Value* last) {
+    Value* dims =
+        b("StridedSlice", {DimsOf(b, x), b("Pack", {first}), b("Pack", {last}), b.Vector({1})});
+    return b("Prod", {dims, zero});
+  };
+  Value* end = Int64(b, kMaxRank);
+  Value* batch = Int64(b, batch_dims);
+  if (batch_dims < 0) batch = b("AddV2", {batch, AsInt64(b, b("Rank", {indices}))});
+  axis = b("Maximum", {b("FloorMod", {AsInt64(b, axis), AsInt64(b, b("Rank", {params}))}), batch});
+  Value* next = b("AddV2", {axis, one});
+  Value* batches = count(params, zero, batch);
+  Value* blocks = count(params, batch, axis);
+  Value* taken = count(indices, batch, end);
+  Value* starts =
+      b("Mul", {b("Range", {zero, count(params, zero, axis), one}), DimOf(b, params, axis)});
+  Value* rows = b("AddV2", {b("Reshape", {starts, b("Pack", {batches, blocks, one})}),
+                            b("Reshape", {AsInt64(b, indices), b("Pack", {batches, one, taken})})});
+  gradient =
+      b("Reshape", {gradient, b("Pack", {batches, blocks, taken, count(params, next, end)})});
+  return ReshapeLike(b, b("UnsortedSegmentSum", {gradient, rows, count(params, zero, next)}),
+                     params);
+}
+
 }  // namespace runnel

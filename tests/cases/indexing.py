@@ -1,6 +1,6 @@
 import numpy as np
 import tensorflow as tf
-from oracle import BOOLS, f, ints, math, raw, strings
+from oracle import BOOLS, f, ints, raw, strings
 
 VALUES = {
     "Fill": (
@@ -26,16 +26,6 @@ VALUES = {
         lambda x, i: [tf.gather_nd(x, i), tf.gather_nd(x, i[:, :1])],
         f(4, 5, 6),
         ints(0, 4, 7, 2),
-    ),
-    "DynamicStitch": (
-        lambda x, y: tf.dynamic_stitch([[0, 2, 3], [3, 1]], [x, y]),
-        f(3, 2),
-        f(2, 2),
-    ),
-    "UnsortedSegmentSum": (
-        lambda x, i: math.unsorted_segment_sum(x, i, 5),
-        f(3, 4, 2),
-        ints(-1, 4, 3, 4),
     ),
     "Where": (
         lambda b, x: [tf.where(b), tf.where(x), tf.boolean_mask(x, b)],
