@@ -61,6 +61,13 @@ file(GLOB runtime_sources CONFIGURE_DEPENDS
      src/core/*.cc src/kernels/*.cc src/format/*.cc src/graph/*.cc src/ops/*.cc src/plan/*.cc
      src/compile/*.cc src/gradients/*.cc src/runtime/*.cc)
 add_library(runtime OBJECT ${runtime_sources})
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  # GCC would park spare pointers in vector registers, where reading one waits for all the arithmetic.
+  set_source_files_properties(
+    src/kernels/depthwise.cc src/kernels/product_tiles.cc src/kernels/winograd_transforms.cc
+    PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+    COMPILE_OPTIONS -mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec)
+endif()
 target_include_directories(runtime PUBLIC src include)
 target_include_directories(runtime SYSTEM PUBLIC ${HIGHWAY_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(runtime PUBLIC

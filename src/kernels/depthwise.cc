@@ -1,6 +1,9 @@
 #include "kernels/depthwise.h"
 
+#include <algorithm>
+
 #include "core/thread_pool.h"
+#include "kernels/conceal.h"
 #include "kernels/product.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -12,156 +15,176 @@
 HWY_BEFORE_NAMESPACE();
 namespace runnel::HWY_NAMESPACE {
 
-// Neighbouring outputs computed together: enough sums to hide the latency of a multiply-add, and a
-// divisor of the usual widths (7, 14, 28, 56, 112).
-constexpr int kPixels = 7;
-
-// Lines computed together, which share the input lines between them.
-constexpr int kMostLines = kVectorRegisters / 16;
-
-// Where some lines of one image's output start.
+// Some lines of one image's output, and some of their channels.
 template <class T>
 struct Lines {
   const Window& window;
   const T* image;
+  const T* zeros;
   const T* packed;
   T* out;
   const Epilogue<T>& epilogue;
   int64_t y;
-  int64_t offset;  // Within `out`.
+  int64_t offset;       // Within `out`.
+  int64_t left, right;  // Channels.
 };
 
-// Reads the pixels of one line of the input, for one vector of channels.
-template <class T, bool kInside>
-struct Reader {
-  // Pixels in the padding are not read.
-  HWY_INLINE bool Has(int64_t i) const {
-    return kInside || static_cast<uint64_t>(first + i) < width;
-  }
-
-  int64_t first;
-  uint64_t width;
-  int64_t channels, lanes;
-};
-
-// Adds one input line to the output lines kFirst to kLast. Each pixel is loaded once for all that
-// use it.
-template <class T, int kSize, int kStride, int kFirst, int kLast, int kLines, bool kInside>
-HWY_INLINE void AddLine(const Reader<T, kInside>& reader, const T* in, const T* weights,
-                        Vec<T> (&sum)[kLines][kPixels]) {
-  Vec<T> weight[kLines][kSize];
+// Slides a square filter along kLines lines at once, for the channels [left, right), which are
+// whole vectors or less than one. Each column of the input is loaded once, and added to all the
+// unfinished outputs that it belongs to.
+template <class T, int kSize, int kStride, int kLines, bool kWhole>
+HWY_NOINLINE void Slide(const Lines<T>& lines, int64_t left, int64_t right) {
+  constexpr int kOpen = (kSize + kStride - 1) / kStride;
+  constexpr int kHeight = (kLines - 1) * kStride + kSize;
+  const Window& w = lines.window;
+  const int64_t channels = w.channels;
+  const int64_t lanes = kWhole ? kLanes<T> : (right - left) % kLanes<T>;
+  const int64_t in_line = w.x.input * channels;
+  const int64_t out_line = w.x.output * channels;
+  const T* in[kHeight];
   RUNNEL_UNROLL
-  for (int line = kFirst; line <= kLast; ++line) {
-    RUNNEL_UNROLL
-    for (int k = 0; k < kSize; ++k)
-      weight[line][k] = LoadAll(weights + (k - line * kStride * kSize) * kLanes<T>);
+  for (int i = 0; i < kHeight; ++i) {
+    const int64_t y = w.y.Start(lines.y) + i;
+    in[i] = y < 0 || y >= w.y.input ? lines.zeros : lines.image + y * in_line;
   }
-  RUNNEL_UNROLL
-  for (int i = 0; i < (kPixels - 1) * kStride + kSize; ++i, in += reader.channels) {
-    const Vec<T> value = reader.Has(i) ? LoadFirst(in, reader.lanes) : Splat<T>(0);
+  Epilogue<T> epilogue = lines.epilogue;
+  epilogue.residual = nullptr;
+  for (int64_t c = left; c < right; c += kLanes<T>) {
+    const T* const weights = lines.packed + c * kSize * kSize;
+    const Finisher<T> finisher(epilogue, c, lanes);
+    Vec<T> sum[kOpen][kLines];  // The newest output comes first.
     RUNNEL_UNROLL
-    for (int p = 0; p < kPixels; ++p) {
-      const int k = i - p * kStride;
+    for (int i = 0; i < kOpen * kLines; ++i) sum[i / kLines][i % kLines] = Splat<T>(0);
+    int64_t from = c - w.x.before * channels;
+    T* const out = lines.out + lines.offset + c;
+    for (int64_t to = -(kOpen - 1) * channels; to < out_line; to += channels) {
       RUNNEL_UNROLL
-      for (int line = kFirst; line <= kLast; ++line) {
-        if (k >= 0 && k < kSize) sum[line][p] = hn::MulAdd(value, weight[line][k], sum[line][p]);
+      for (int phase = 0; phase < kStride; ++phase, from += channels) {
+        Conceal(from);
+        if (static_cast<uint64_t>(from) >= static_cast<uint64_t>(in_line)) continue;  // Padding.
+        Vec<T> column[kHeight];
+        RUNNEL_UNROLL
+        for (int i = 0; i < kHeight; ++i)
+          column[i] = kWhole ? LoadAll(in[i] + from) : LoadFirst(in[i] + from, lanes);
+        RUNNEL_UNROLL
+        for (int ky = 0; ky < kSize; ++ky) {
+          RUNNEL_UNROLL
+          for (int kx = phase; kx < kSize; kx += kStride) {
+            const Vec<T> weight = LoadAll(weights + (ky * kSize + kx) * kLanes<T>);
+            RUNNEL_UNROLL
+            for (int line = 0; line < kLines; ++line) {
+              Vec<T>& total = sum[kx / kStride][line];
+              total = hn::MulAdd(column[line * kStride + ky], weight, total);
+            }
+          }
+        }
       }
+      if (HWY_LIKELY(to >= 0)) {
+        int64_t offset = to;
+        RUNNEL_UNROLL
+        for (int line = 0; line < kLines; ++line, offset += out_line) {
+          Conceal(offset);
+          finisher.Store(sum[kOpen - 1][line], out, offset);
+        }
+      }
+      RUNNEL_UNROLL
+      for (int i = kOpen * kLines - 1; i >= 0; --i)
+        sum[i / kLines][i % kLines] = i < kLines ? Splat<T>(0) : sum[i / kLines - 1][i % kLines];
     }
   }
 }
 
-// The same for one output line, with any width, stride and dilation.
+// The most lines whose sums fit in registers beside a column and a weight. More than four would run
+// out of pointer registers.
+constexpr int MostLines(int size, int stride) {
+  const int open = (size + stride - 1) / stride;
+  return std::clamp((kVectorRegisters - 2 - size + stride) / (open + stride), 1, 4);
+}
+
+template <class T, int kSize, int kStride, int kLines = MostLines(kSize, kStride)>
+int SlideLines(const Lines<T>& lines, int64_t most) {
+  if constexpr (kLines > 1) {
+    // Even groups: six lines are twice three.
+    if (most <= CeilDiv(most, kLines) * (kLines - 1))
+      return SlideLines<T, kSize, kStride, kLines - 1>(lines, most);
+  }
+  const int64_t whole = lines.right / kLanes<T> * kLanes<T>;
+  Slide<T, kSize, kStride, kLines, true>(lines, lines.left, whole);
+  if (whole < lines.right) Slide<T, kSize, kStride, kLines, false>(lines, whole, lines.right);
+  return kLines;
+}
+
+// Neighbouring outputs computed together: enough sums to hide the latency of a multiply-add.
+constexpr int kPixels = 8;
+
+// For any filter, stride and dilation. kInside says that no tap falls in the padding at the sides.
 template <class T, bool kInside>
-HWY_INLINE void AddAnyLine(const Reader<T, kInside>& reader, const WindowAxis& x, const T* in,
-                           const T* weights, Vec<T> (&sum)[kPixels]) {
-  for (int64_t k = 0; k < x.size; ++k) {
-    const Vec<T> weight = LoadAll(weights + k * kLanes<T>);
-    RUNNEL_UNROLL
-    for (int p = 0; p < kPixels; ++p) {
-      const int64_t i = p * x.stride + k * x.dilation;
-      if (reader.Has(i))
-        sum[p] = hn::MulAdd(LoadFirst(in + i * reader.channels, reader.lanes), weight, sum[p]);
-    }
-  }
-}
-
-// kSize is the filter's width, or 0 for any. kInside says that no tap falls in the padding at the
-// sides.
-template <class T, int kSize, int kStride, int kLines, bool kInside>
 HWY_NOINLINE void ConvolvePixels(const Lines<T>& lines, int64_t x) {
   const Window w = lines.window;
-  const Epilogue<T> epilogue = lines.epilogue;
   const int64_t channels = w.channels;
-  const int64_t top = w.y.Start(lines.y);
-  const int64_t height = w.y.size + (kLines - 1) * kStride;
-  for (int64_t c = 0; c < channels; c += kLanes<T>) {
-    const Reader<T, kInside> reader = {w.x.Start(x), static_cast<uint64_t>(w.x.input), channels,
-                                       channels - c};
-    Vec<T> sum[kLines][kPixels];
+  for (int64_t c = lines.left; c < lines.right; c += kLanes<T>) {
+    Vec<T> sum[kPixels];
     RUNNEL_UNROLL
-    for (int i = 0; i < kLines * kPixels; ++i) sum[i / kPixels][i % kPixels] = Splat<T>(0);
-    for (int64_t ky = 0; ky < height; ++ky) {
-      const int64_t y = top + ky * w.y.dilation;
+    for (int p = 0; p < kPixels; ++p) sum[p] = Splat<T>(0);
+    for (int64_t ky = 0; ky < w.y.size; ++ky) {
+      const int64_t y = w.y.Start(lines.y) + ky * w.y.dilation;
       if (y < 0 || y >= w.y.input) continue;
-      const T* in = lines.image + (y * w.x.input + reader.first) * channels + c;
+      const T* in = lines.image + y * w.x.input * channels + c;
       const T* weights = lines.packed + c * w.taps() + ky * w.x.size * kLanes<T>;
-      if constexpr (kSize == 0) {
-        AddAnyLine(reader, w.x, in, weights, sum[0]);
-      } else if (kLines == 1 || ky < kStride) {
-        AddLine<T, kSize, kStride, 0, 0>(reader, in, weights, sum);
-      } else if (ky < w.y.size) {
-        AddLine<T, kSize, kStride, 0, kLines - 1>(reader, in, weights, sum);
-      } else {
-        AddLine<T, kSize, kStride, kLines - 1, kLines - 1>(reader, in, weights, sum);
+      for (int64_t kx = 0; kx < w.x.size; ++kx) {
+        const Vec<T> weight = LoadAll(weights + kx * kLanes<T>);
+        RUNNEL_UNROLL
+        for (int p = 0; p < kPixels; ++p) {
+          const int64_t i = w.x.Start(x + p) + kx * w.x.dilation;
+          if (kInside || static_cast<uint64_t>(i) < static_cast<uint64_t>(w.x.input))
+            sum[p] = hn::MulAdd(LoadFirst(in + i * channels, channels - c), weight, sum[p]);
+        }
       }
     }
-    const Finisher<T> finisher(epilogue, c, reader.lanes);
+    const Finisher<T> finisher(lines.epilogue, c, channels - c);
     RUNNEL_UNROLL
-    for (int line = 0; line < kLines; ++line) {
-      int64_t offset = lines.offset + (line * w.x.output + x) * channels + c;
-      RUNNEL_UNROLL
-      for (int p = 0; p < kPixels; ++p, offset += channels) {
-        if (kInside || x + p < w.x.output) finisher.Store(sum[line][p], lines.out, offset);
-      }
+    for (int p = 0; p < kPixels; ++p) {
+      if (kInside || x + p < w.x.output)
+        finisher.Store(sum[p], lines.out, lines.offset + (x + p) * channels + c);
     }
   }
 }
 
-template <class T, int kSize, int kStride, int kLines = kSize == 0 ? 1 : kMostLines>
-int ConvolveLinesOf(const Lines<T>& lines, int64_t most) {
-  const Window& w = lines.window;
-  if constexpr (kLines > 1) {
-    if (most < kLines || w.y.stride != kStride || w.y.dilation != 1 || w.y.size < kStride)
-      return ConvolveLinesOf<T, kSize, kStride, 1>(lines, most);
+// Computes one or more of the region's lines, from its first, and returns how many.
+template <class T>
+int ConvolveLines(const Window& w, const T* input, const T* zeros, const T* packed, T* out,
+                  const Epilogue<T>& epilogue, const Region& region) {
+  const T* image = input + region.top / w.y.output * w.y.input * w.x.input * w.channels;
+  const Lines<T> lines = {w,
+                          image,
+                          zeros,
+                          packed,
+                          out,
+                          epilogue,
+                          region.top % w.y.output,
+                          region.top * w.x.output * w.channels,
+                          region.left,
+                          region.right};
+  if constexpr (std::is_same_v<T, float>) {
+    const int64_t most = HWY_MIN(region.bottom - region.top, w.y.output - lines.y);
+    const auto is = [&](int size, int stride) {
+      return !epilogue.residual &&
+             std::ranges::all_of(std::array{&w.y, &w.x}, [&](const WindowAxis* axis) {
+               return axis->dilation == 1 && axis->size == size && axis->stride == stride;
+             });
+    };
+    if (is(3, 1)) return SlideLines<T, 3, 1>(lines, most);
+    if (is(3, 2)) return SlideLines<T, 3, 2>(lines, most);
+    if (is(5, 1)) return SlideLines<T, 5, 1>(lines, most);
+    if (is(5, 2)) return SlideLines<T, 5, 2>(lines, most);
+    if (is(7, 1)) return SlideLines<T, 7, 1>(lines, most);
   }
   for (int64_t x = 0; x < w.x.output; x += kPixels) {
     const bool inside = w.x.Start(x) >= 0 && x + kPixels <= w.x.output &&
                         w.x.Start(x + kPixels - 1) + (w.x.size - 1) * w.x.dilation < w.x.input;
-    inside ? ConvolvePixels<T, kSize, kStride, kLines, true>(lines, x)
-           : ConvolvePixels<T, kSize, kStride, kLines, false>(lines, x);
+    inside ? ConvolvePixels<T, true>(lines, x) : ConvolvePixels<T, false>(lines, x);
   }
-  return kLines;
-}
-
-// Computes one or more of the lines from `first`, short of `last`, and returns how many.
-template <class T>
-int ConvolveLines(const Window& w, const T* input, const T* packed, T* out,
-                  const Epilogue<T>& epilogue, int64_t first, int64_t last) {
-  const T* image = input + first / w.y.output * w.y.input * w.x.input * w.channels;
-  const Lines<T> lines = {
-      w, image, packed, out, epilogue, first % w.y.output, first * w.x.output * w.channels};
-  const int64_t most = HWY_MIN(last - first, w.y.output - lines.y);
-  if constexpr (std::is_same_v<T, float>) {
-    const auto is = [&](int size, int stride) {
-      return w.x.dilation == 1 && w.x.size == size && w.x.stride == stride;
-    };
-    if (is(3, 1)) return ConvolveLinesOf<T, 3, 1>(lines, most);
-    if (is(3, 2)) return ConvolveLinesOf<T, 3, 2>(lines, most);
-    if (is(5, 1)) return ConvolveLinesOf<T, 5, 1>(lines, most);
-    if (is(5, 2)) return ConvolveLinesOf<T, 5, 2>(lines, most);
-    if (is(7, 1)) return ConvolveLinesOf<T, 7, 1>(lines, most);
-  }
-  return ConvolveLinesOf<T, 0, 0>(lines, most);
+  return 1;
 }
 
 }  // namespace runnel::HWY_NAMESPACE
@@ -169,6 +192,10 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace runnel {
+
+template <class T>
+DepthwiseConvolution<T>::DepthwiseConvolution(const Window& window)
+    : window_(window), zeros_(window.y.Pads() ? window.x.input * window.channels : 0) {}
 
 template <class T>
 int64_t DepthwiseConvolution<T>::PackedSize() const {
@@ -189,15 +216,28 @@ bool DepthwiseConvolution<T>::Run(const T* input, const T* packed, T* out,
                                   const Epilogue<T>& epilogue, Scratch& /*scratch*/) const {
   const Window& w = window_;
   const auto convolve = RUNNEL_DISPATCH(ConvolveLines<T>);
-  const double nanoseconds = 2 * ProductNanoseconds<T>(w.output_pixels(), w.taps(), w.channels);
-  ParallelFor(w.batch * w.y.output, nanoseconds + epilogue.then_nanoseconds,
-              [&](int64_t begin, int64_t end) {
-                for (int64_t line = begin, count = 0; line < end; line += count) {
-                  count = convolve(w, input, packed, out, epilogue, line, end);
-                  if (epilogue.then)
-                    epilogue.then({line * w.x.output, (line + count) * w.x.output, 0, w.channels});
-                }
-              });
+  const auto run = [&](Region region) {
+    while (region.top < region.bottom) {
+      const int64_t top = region.top;
+      region.top += convolve(w, input, zeros_.data(), packed, out, epilogue, region);
+      if (epilogue.then)
+        epilogue.then({top * w.x.output, region.top * w.x.output, region.left, region.right});
+    }
+  };
+  const int64_t lines = w.batch * w.y.output;
+  const int64_t lanes = VectorLanes<T>();
+  const double nanoseconds = 2 * ProductNanoseconds<T>(w.output_pixels(), w.taps(), w.channels) +
+                             epilogue.then_nanoseconds;
+  // Each thread takes the part of the input that a product would have left in its cache.
+  if (DividesRows(w.batch * w.y.input * w.x.input, w.channels, ThreadsFor(nanoseconds))) {
+    ParallelFor(
+        lines, nanoseconds, [&](int64_t begin, int64_t end) { run({begin, end, 0, w.channels}); },
+        4);
+  } else {
+    ParallelFor(CeilDiv(w.channels, lanes), nanoseconds, [&](int64_t begin, int64_t end) {
+      run({0, lines, begin * lanes, std::min(w.channels, end * lanes)});
+    });
+  }
   return true;
 }
 

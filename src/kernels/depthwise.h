@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "kernels/convolution.h"
 
 namespace runnel {
@@ -8,7 +10,7 @@ namespace runnel {
 template <class T>
 class DepthwiseConvolution : public Convolution<T> {
  public:
-  explicit DepthwiseConvolution(const Window& window) : window_(window) {}
+  explicit DepthwiseConvolution(const Window& window);
 
   Ints Layout() const override { return {'C', window_.taps(), window_.channels}; }
   int64_t PackedSize() const override;
@@ -18,6 +20,7 @@ class DepthwiseConvolution : public Convolution<T> {
 
  private:
   Window window_;
+  std::vector<T> zeros_;  // A line of padding.
 };
 
 }  // namespace runnel

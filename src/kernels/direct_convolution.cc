@@ -19,10 +19,8 @@ Window Widen(Window window, int64_t pixels) {
 template <class T>
 double WidenedNanoseconds(const Window& window, int64_t outputs, int64_t pixels) {
   const Window wide = Widen(window, pixels);
-  // A panel of one vector loads an operand for every multiply-add, which halves its speed.
-  const double narrow = outputs * pixels <= VectorLanes<T>() ? 1.7 : 1;
-  return narrow *
-         ProductNanoseconds<T>(wide.output_pixels(), wide.taps() * wide.channels, outputs * pixels);
+  return NarrowProductNanoseconds<T>(wide.output_pixels(), wide.taps() * wide.channels,
+                                     outputs * pixels);
 }
 
 template <class T>
@@ -39,11 +37,29 @@ int64_t BestPixelsPerRow(const Window& window, int64_t outputs) {
   return best;
 }
 
+template <class T>
+double PairedNanoseconds(const Window& window, int64_t outputs) {
+  return NarrowProductNanoseconds<T>(window.output_pixels(), window.taps() * window.channels,
+                                     outputs, true);
+}
+
+// Pairing changes the rounding, so the choice must not depend on how threads have cut the image.
+template <class T>
+bool Pairs(Window window, int64_t outputs) {
+  if ((window.x.dilation == 1 ? window.x.size : 1) * window.channels % 2 != 0) return false;
+  window.batch = window.z.output = window.y.output = 1;
+  window.x.output = 1024;
+  return PairedNanoseconds<T>(window, outputs) <
+         0.95 * WidenedNanoseconds<T>(window, outputs, BestPixelsPerRow<T>(window, outputs));
+}
+
 }  // namespace
 
 template <class T>
 double DirectConvolution<T>::Nanoseconds(const Window& window, int64_t outputs) {
-  return WidenedNanoseconds<T>(window, outputs, BestPixelsPerRow<T>(window, outputs)) +
+  return (Pairs<T>(window, outputs)
+              ? PairedNanoseconds<T>(window, outputs)
+              : WidenedNanoseconds<T>(window, outputs, BestPixelsPerRow<T>(window, outputs))) +
          WeightNanoseconds(window.taps() * window.channels * outputs * sizeof(T));
 }
 
@@ -53,14 +69,16 @@ DirectConvolution<T>::DirectConvolution(const Window& window, int64_t outputs, i
     : window_(window),
       outputs_(outputs),
       groups_(groups),
-      pixels_per_row_(may_widen ? BestPixelsPerRow<T>(window, outputs) : 1),
+      paired_(groups == 1 && Pairs<T>(window, outputs)),
+      pixels_per_row_(may_widen && !paired_ ? BestPixelsPerRow<T>(window, outputs) : 1),
       widened_(Widen(window, pixels_per_row_)),
       patches_(widened_),
       panels_(widened_.taps() * window.channels / groups, outputs / groups * pixels_per_row_) {
+  if (paired_) panels_ = PanelLayout<T>::Paired(panels_.depth, outputs);
   StridedView taps = patches_.Taps();
   taps.dims.back() /= groups;
   segment_offsets_ = SplitDepth(taps, left_);
-  left_.segment_offsets = segment_offsets_.data();
+  if (left_.segments > 1) left_.segment_offsets = segment_offsets_.data();
 
   StridedView rows = patches_.Pixels();
   if (window.x.output % pixels_per_row_ != 0) {
@@ -86,6 +104,7 @@ Ints DirectConvolution<T>::Layout() const {
           panels_.depth,
           outputs_,
           groups_,
+          paired_,
           pixels_per_row_,
           widened_.x.size,
           window_.x.size,

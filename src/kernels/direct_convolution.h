@@ -8,8 +8,9 @@ namespace runnel {
 
 // A convolution as one product for each group: patches times the filter.
 //
-// With few output channels, most lanes of a vector would idle. Then several neighbouring pixels
-// share one row of the product, through a wider filter that holds a shifted copy for each of them.
+// With few output channels, most lanes of a vector would idle. Then the panels are paired; or
+// several neighbouring pixels share one row of the product, through a wider filter that holds a
+// shifted copy for each of them.
 template <class T>
 class DirectConvolution : public Convolution<T> {
  public:
@@ -28,6 +29,7 @@ class DirectConvolution : public Convolution<T> {
 
   Window window_;
   int64_t outputs_, groups_;
+  bool paired_;
   int64_t pixels_per_row_;
   Window widened_;
   Patches patches_;

@@ -16,18 +16,21 @@ constexpr int64_t kRowBlockBytes = 256 << 10;
 constexpr int64_t kPanelBytes = 256 << 10;
 // Enough tiles to pay for bringing in a panel.
 constexpr int64_t kLeastBlockRows = 48;
+// A paired panel, of up to 32 floats, cannot be taken in slices.
+constexpr int64_t kMostPairedDepth = kPanelBytes / 128;
 
 template <class T>
 int64_t TileRows(const Product<T>& product) {
   const ProductTiles<T>& tiles = ProductTiles<T>::Get();
-  return tiles.rows[product.right.width / tiles.lanes];
+  return tiles.rows[product.right.width * (1 + product.right.paired) / tiles.lanes];
 }
 
 // All of the product's depth over `region`, one panel after another.
 template <class T>
 void MultiplyPanels(const Product<T>& p, const Region& region) {
-  const auto multiply = ProductTiles<T>::Get().multiply;
+  const ProductTiles<T>& tiles = ProductTiles<T>::Get();
   const Panels<T>& right = p.right;
+  const auto multiply = right.paired ? tiles.multiply_paired : tiles.multiply;
   const bool packed = right.row_stride == right.width;
   const T* panel = right.data + region.left / right.width * right.panel_stride;
   for (int64_t left = region.left; left < region.right; left += right.width) {
@@ -77,6 +80,28 @@ double ProductNanoseconds(int64_t rows, int64_t depth, int64_t columns) {
 }
 
 template <class T>
+double NarrowProductNanoseconds(int64_t rows, int64_t depth, int64_t columns, bool paired) {
+  const ProductTiles<T>& tiles = ProductTiles<T>::Get();
+  if (paired && (!tiles.multiply_paired || depth > kMostPairedDepth))
+    return std::numeric_limits<double>::infinity();
+  if (paired) return NarrowProductNanoseconds<T>(rows, depth / 2, 2 * columns);
+  // A panel of one vector loads an operand for every multiply-add, which nearly halves its speed.
+  const PanelLayout<T> layout(depth, columns);
+  const bool single = columns - (layout.count - 1) * layout.width <= tiles.lanes;
+  return ProductNanoseconds<T>(rows, depth, columns) +
+         (single ? 0.7 * ProductNanoseconds<T>(rows, depth, 1) : 0);
+}
+
+template <class T>
+PanelLayout<T> PanelLayout<T>::Paired(int64_t depth, int64_t columns) {
+  PanelLayout layout(depth, 2 * columns);
+  layout.columns = columns;
+  layout.width /= 2;
+  layout.paired = true;
+  return layout;
+}
+
+template <class T>
 PanelLayout<T>::PanelLayout(int64_t depth, int64_t columns, int64_t rows)
     : depth(depth), columns(columns) {
   const ProductTiles<T>& tiles = ProductTiles<T>::Get();
@@ -100,27 +125,30 @@ void PanelLayout<T>::Pack(const T* from, int64_t row_stride, int64_t column_stri
   constexpr int64_t kRows = 128;
   const PlaneCopy copy = BitwisePlaneCopy(sizeof(T));
   const int64_t blocks = CeilDiv(depth, kRows);
-  ParallelFor(count * blocks, MemoryNanoseconds(2 * size() * sizeof(T)),
-              [&](int64_t begin, int64_t end) {
-                for (int64_t i = begin; i < end; ++i) {
-                  const int64_t left = i / blocks * width;
-                  const int64_t top = i % blocks * kRows;
-                  const int64_t rows = std::min(kRows, depth - top);
-                  const int64_t filled = std::min(width, columns - left);
-                  T* to = packed + left * depth + top * width;
-                  if (filled < width) std::fill_n(to, rows * width, T{0});
-                  copy({rows, filled, row_stride, column_stride, width, 1},
-                       from + top * row_stride + left * column_stride, to);
-                  if (negate) std::transform(to, to + rows * width, to, std::negate());
-                }
-              });
+  ParallelFor(
+      count * blocks, MemoryNanoseconds(2 * size() * sizeof(T)), [&](int64_t begin, int64_t end) {
+        for (int64_t i = begin; i < end; ++i) {
+          const int64_t left = i / blocks * width;
+          const int64_t top = i % blocks * kRows;
+          const int64_t rows = std::min(kRows, depth - top);
+          const int64_t filled = std::min(width, columns - left);
+          T* to = packed + left * depth + top * width;
+          if (filled < width) std::fill_n(to, rows * width, T{0});
+          const int64_t group = 1 + paired;
+          for (int64_t k = 0; k < group; ++k) {
+            copy({rows / group, filled, group * row_stride, column_stride, group * width, group},
+                 from + (top + k) * row_stride + left * column_stride, to + k);
+          }
+          if (negate) std::transform(to, to + rows * width, to, std::negate());
+        }
+      });
 }
 
 template <class T>
 void MultiplyRegion(const Product<T>& product, const Region& region) {
   constexpr auto kSize = static_cast<int64_t>(sizeof(T));
   const int64_t depth = product.left.depth();
-  const bool sliced = depth * product.right.width * kSize > kPanelBytes;
+  const bool sliced = !product.right.paired && depth * product.right.width * kSize > kPanelBytes;
   const int64_t slice = sliced ? kPanelBytes / kSize / product.right.width : depth;
   const int64_t row_bytes = (slice + region.right - region.left) * kSize;
   int64_t block = region.bottom - region.top;
@@ -135,6 +163,12 @@ void MultiplyRegion(const Product<T>& product, const Region& region) {
   }
 }
 
+// Dividing the rows keeps each thread on the rows that it had in the last step, but has every
+// thread read all of the right operand. Enough rows hide that.
+bool DividesRows(int64_t rows, int64_t columns, int threads) {
+  return rows >= columns || rows >= kLeastBlockRows * threads;
+}
+
 template <class T>
 void Multiply(const Product<T>& product) {
   const int64_t rows = product.rows;
@@ -147,15 +181,24 @@ void Multiply(const Product<T>& product) {
   const int64_t height = TileRows(product);
   const int64_t width = product.right.width;
   const int64_t tiles = CeilDiv(rows, height);
-  // Dividing the rows keeps each thread on the rows that it had in the last step, but has every
-  // thread read all of the right operand. Enough rows hide that.
-  if (rows >= columns || rows >= kLeastBlockRows * ThreadsFor(nanoseconds)) {
+  if (DividesRows(rows, columns, ThreadsFor(nanoseconds))) {
     const auto multiply = [&](int64_t begin, int64_t end) {
       MultiplyRegion(product, {begin * height, std::min(rows, end * height), 0, columns});
     };
     return ParallelFor(tiles, nanoseconds, multiply, 2 * kLeastBlockRows / height);
   }
-  ParallelFor(CeilDiv(columns, width) * tiles, nanoseconds, [&](int64_t begin, int64_t end) {
+  // Tiles are numbered panel by panel. Those at the edges are smaller, so shares go by area.
+  const int64_t all = CeilDiv(columns, width) * tiles;
+  const auto tile_at = [&](int64_t share) {
+    if (share == all) return all;
+    const int64_t area = rows * columns / all * share + rows * columns % all * share / all;
+    const int64_t panel = area / (rows * width);
+    const int64_t tile = std::min(height, rows) * std::min(width, columns - panel * width);
+    return panel * tiles + (area % (rows * width) + tile / 2) / tile;
+  };
+  ParallelFor(all, nanoseconds, [&](int64_t first_share, int64_t last_share) {
+    int64_t begin = tile_at(first_share);
+    const int64_t end = tile_at(last_share);
     while (begin < end) {
       const int64_t first = begin % tiles;
       const int64_t count = std::min(tiles - first, end - begin);
@@ -174,6 +217,8 @@ template int64_t VectorLanes<float>();
 template int64_t VectorLanes<double>();
 template double ProductNanoseconds<float>(int64_t, int64_t, int64_t);
 template double ProductNanoseconds<double>(int64_t, int64_t, int64_t);
+template double NarrowProductNanoseconds<float>(int64_t, int64_t, int64_t, bool);
+template double NarrowProductNanoseconds<double>(int64_t, int64_t, int64_t, bool);
 template void Multiply(const Product<float>&);
 template void Multiply(const Product<double>&);
 template void MultiplyRegion(const Product<float>&, const Region&);

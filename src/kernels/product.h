@@ -1,8 +1,8 @@
 // The one matrix product. It serves MatMul, convolutions, their gradients, Winograd's method and
 // matrix inversion, in float and double.
 //
-// Each element is summed in order of depth, however the work is cut. So the bits never depend on
-// the number of threads.
+// Each element is summed in an order that the panels' layout fixes, however the work is cut. So the
+// bits never depend on the number of threads.
 #pragma once
 
 #include <cstdint>
@@ -36,6 +36,7 @@ struct Panels {
   int64_t width = 0;
   int64_t row_stride = 0;
   int64_t panel_stride = 0;
+  bool paired = false;
 };
 
 // How a depth x columns matrix is packed: panel after panel, padded with zeros.
@@ -44,8 +45,13 @@ struct PanelLayout {
   // `rows`, if given, are the left operand's.
   PanelLayout(int64_t depth, int64_t columns, int64_t rows = 0);
 
+  // Interleaves each two rows, so that a vector holds half as many columns and fewer lanes idle in
+  // a narrow matrix. Even and odd depths are summed apart. The left operand must have an even run
+  // and a step of one, and the product cannot accumulate.
+  static PanelLayout Paired(int64_t depth, int64_t columns);
+
   int64_t size() const { return count * depth * width; }
-  Panels<T> Of(const T* packed) const { return {packed, width, width, depth * width}; }
+  Panels<T> Of(const T* packed) const { return {packed, width, width, depth * width, paired}; }
   // Packs the matrix whose element (k, j) is from[k * row_stride + j * column_stride].
   void Pack(const T* from, int64_t row_stride, int64_t column_stride, T* packed,
             bool negate = false) const;
@@ -56,6 +62,7 @@ struct PanelLayout {
   }
 
   int64_t depth, columns, width, count;
+  bool paired = false;
 };
 
 template <class T>
@@ -74,6 +81,9 @@ struct Product {
 template <class T>
 void Multiply(const Product<T>& product);
 
+// Whether Multiply() gives each of `threads` some rows, rather than some columns.
+bool DividesRows(int64_t rows, int64_t columns, int threads);
+
 // On this thread. `region.left` is a multiple of the panel width.
 template <class T>
 void MultiplyRegion(const Product<T>& product, const Region& region);
@@ -85,6 +95,11 @@ int64_t VectorLanes();
 // The estimated time of a product on one core.
 template <class T>
 double ProductNanoseconds(int64_t rows, int64_t depth, int64_t columns);
+
+// The same, with the cost of panels that are a single vector wide. Infinite for paired panels where
+// there are none.
+template <class T>
+double NarrowProductNanoseconds(int64_t rows, int64_t depth, int64_t columns, bool paired = false);
 
 // What reading a large model's weights from main memory adds to it, beyond what arithmetic hides.
 constexpr double WeightNanoseconds(int64_t bytes) { return static_cast<double>(bytes) / 30; }

@@ -1,5 +1,10 @@
 #include "kernels/product_tiles.h"
 
+#include <algorithm>
+
+#include "core/shape.h"
+#include "kernels/conceal.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/product_tiles.cc"
 #include <hwy/foreach_target.h>
@@ -17,25 +22,45 @@ constexpr int TileRows(int vectors) { return vectors == kMaxVectors ? 6 : 8; }
 template <class T>
 struct Strip {
   int64_t left;
+  int64_t columns;  // That the panel fills.
   const T* panel;
   const char* ahead;
   int64_t ahead_step;
 };
 
-template <class T, int kRows, int kVectors>
+template <class T, int kRows>
+HWY_INLINE void FindRows(const int64_t* offsets, int64_t stride, int64_t top, T* base,
+                         T* (&rows)[kRows]) {
+  if (offsets) {
+    RUNNEL_UNROLL
+    for (int r = 0; r < kRows; ++r) rows[r] = base + offsets[top + r];
+  } else {
+    base += top * stride;
+    RUNNEL_UNROLL
+    for (int r = 0; r < kRows; ++r, base += stride) rows[r] = base;
+  }
+}
+
+// kGroup neighbouring elements, over and over.
+template <int kGroup, class T>
+HWY_INLINE Vec<T> Repeat(const T* from) {
+  std::conditional_t<kGroup == 1, T, double> group;
+  static_assert(sizeof(group) == kGroup * sizeof(T));
+  std::memcpy(&group, from, sizeof(group));
+  return hn::BitCast(Tag<T>(), hn::Set(Tag<decltype(group)>(), group));
+}
+
+template <int kGroup, class T, int kRows, int kVectors>
 HWY_INLINE void Accumulate(const Product<T>& p, int64_t top, Strip<T>& strip,
                            Vec<T> (&sum)[kRows][kVectors]) {
   const LeftOperand<T>& left = p.left;
   const T* a[kRows];
-  RUNNEL_UNROLL
-  for (int r = 0; r < kRows; ++r) {
-    a[r] = left.data + (left.row_offsets ? left.row_offsets[top + r] : (top + r) * left.row_stride);
-  }
+  FindRows(left.row_offsets, left.row_stride, top, left.data, a);
   const T* b = strip.panel;
   const char* ahead = strip.ahead;
   for (int64_t segment = 0; segment < left.segments; ++segment) {
     int64_t k = left.segment_offsets ? left.segment_offsets[segment] : 0;
-    for (int64_t remaining = left.run; remaining > 0; --remaining) {
+    for (int64_t remaining = left.run; remaining > 0; remaining -= kGroup) {
       Vec<T> row[kVectors];
       RUNNEL_UNROLL
       for (int v = 0; v < kVectors; ++v) row[v] = LoadAll(b + v * kLanes<T>);
@@ -46,109 +71,152 @@ HWY_INLINE void Accumulate(const Product<T>& p, int64_t top, Strip<T>& strip,
       }
       RUNNEL_UNROLL
       for (int r = 0; r < kRows; ++r) {
-        const Vec<T> x = hn::Set(Tag<T>(), a[r][k]);
+        const Vec<T> x = Repeat<kGroup>(a[r] + k);
         RUNNEL_UNROLL
         for (int v = 0; v < kVectors; ++v) sum[r][v] = hn::MulAdd(x, row[v], sum[r][v]);
       }
-      b += p.right.row_stride;
-      k += left.step;
+      b += kGroup * p.right.row_stride;
+      k += kGroup * left.step;
     }
   }
   strip.ahead = ahead;
 }
 
+// Adds a matrix that is laid out like the result.
 template <class T, int kRows, int kVectors>
-HWY_NOINLINE void MultiplyTile(const Product<T>& p, int64_t top, Strip<T>& strip) {
-  constexpr int64_t kN = kLanes<T>;
-  const int64_t last_lanes = p.columns - strip.left - (kVectors - 1) * kN;
-  T* const out = p.out;
-  int64_t start[kRows];
-  Vec<T> sum[kRows][kVectors];
+HWY_INLINE void AddMatrix(const Product<T>& p, int64_t top, const Strip<T>& strip, const T* matrix,
+                          Vec<T> (&sum)[kRows][kVectors]) {
+  const int64_t lanes = strip.columns - (kVectors - 1) * kLanes<T>;
+  const T* rows[kRows];
+  FindRows(p.out_offsets, p.out_stride, top, matrix + strip.left, rows);
   RUNNEL_UNROLL
   for (int r = 0; r < kRows; ++r) {
-    start[r] = strip.left + (p.out_offsets ? p.out_offsets[top + r] : (top + r) * p.out_stride);
-    RUNNEL_UNROLL
-    for (int v = 0; v < kVectors; ++v) sum[r][v] = Splat<T>(0);
-  }
-  if (p.accumulate) {
-    RUNNEL_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      RUNNEL_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        const T* from = out + start[r] + v * kN;
-        sum[r][v] = v < kVectors - 1 ? LoadAll(from) : LoadFirst(from, last_lanes);
-      }
-    }
-  }
-  Accumulate<T, kRows, kVectors>(p, top, strip, sum);
-
-  const Epilogue<T>& e = p.epilogue;
-  if (e.scale || e.bias) {
     RUNNEL_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      const int64_t column = strip.left + v * kN;
-      const int64_t lanes = v < kVectors - 1 ? kN : last_lanes;
-      const Vec<T> scale = e.scale ? LoadFirst(e.scale + column, lanes) : Splat<T>(1);
-      const Vec<T> bias = e.bias ? LoadFirst(e.bias + column, lanes) : Splat<T>(0);
+      const T* from = rows[r] + v * kLanes<T>;
+      sum[r][v] = hn::Add(sum[r][v], v < kVectors - 1 ? LoadAll(from) : LoadFirst(from, lanes));
+    }
+  }
+}
+
+// Each case is tested once for the tile: at a depth of 16, a test for each vector adds a fifth.
+template <class T, int kRows, int kVectors>
+HWY_INLINE void Finish(const Product<T>& p, int64_t top, const Strip<T>& strip,
+                       Vec<T> (&sum)[kRows][kVectors]) {
+  constexpr int64_t kN = kLanes<T>;
+  const int64_t lanes = strip.columns - (kVectors - 1) * kN;
+  const Epilogue<T>& e = p.epilogue;
+  const auto per_column = [&](const T* terms, int v) RUNNEL_LAMBDA {
+    const T* from = terms + strip.left + v * kN;
+    return v < kVectors - 1 ? LoadAll(from) : LoadFirst(from, lanes);
+  };
+  if (e.scale) {
+    RUNNEL_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Vec<T> scale = per_column(e.scale, v);
+      const Vec<T> bias = e.bias ? per_column(e.bias, v) : Splat<T>(0);
       RUNNEL_UNROLL
       for (int r = 0; r < kRows; ++r) sum[r][v] = hn::MulAdd(sum[r][v], scale, bias);
     }
+  } else if (e.bias) {
+    RUNNEL_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Vec<T> bias = per_column(e.bias, v);
+      RUNNEL_UNROLL
+      for (int r = 0; r < kRows; ++r) sum[r][v] = hn::Add(sum[r][v], bias);
+    }
   }
-  if (e.residual) {
+  if (e.residual) AddMatrix(p, top, strip, e.residual, sum);
+  T* out[kRows];
+  FindRows(p.out_offsets, p.out_stride, top, p.out + strip.left, out);
+  const Vec<T> low = hn::Set(Tag<T>(), e.low);
+  const Vec<T> high = hn::Set(Tag<T>(), e.high);
+  const auto store = [&](int64_t last_lanes) RUNNEL_LAMBDA {
     RUNNEL_UNROLL
     for (int r = 0; r < kRows; ++r) {
       RUNNEL_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        const T* from = e.residual + start[r] + v * kN;
-        sum[r][v] =
-            hn::Add(sum[r][v], v < kVectors - 1 ? LoadAll(from) : LoadFirst(from, last_lanes));
-      }
+      for (int v = 0; v < kVectors; ++v)
+        StoreFirst(Bound(sum[r][v], low, high), out[r] + v * kN,
+                   v < kVectors - 1 ? kN : last_lanes);
     }
-  }
-  const Vec<T> low = Splat<T>(e.low);
-  const Vec<T> high = Splat<T>(e.high);
-  RUNNEL_UNROLL
-  for (int r = 0; r < kRows; ++r) {
+  };
+  lanes >= kN ? store(kN) : store(lanes);
+}
+
+// All the whole tiles in [top, bottom). kGroup is 2 for a paired panel.
+template <class T, int kGroup, int kRows, int kVectors>
+HWY_NOINLINE void MultiplyTiles(const Product<T>& p, int64_t top, int64_t bottom, Strip<T>& strip) {
+  for (; top + kRows <= bottom; top += kRows) {
+    Conceal(top);
+    Vec<T> sum[kRows][kVectors];
     RUNNEL_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      StoreFirst(Bound(sum[r][v], low, high), out + start[r] + v * kN,
-                 v < kVectors - 1 ? kN : last_lanes);
+    for (int i = 0; i < kRows * kVectors; ++i) sum[i / kVectors][i % kVectors] = Splat<T>(0);
+    if constexpr (kGroup == 1) {
+      if (p.accumulate) AddMatrix(p, top, strip, p.out, sum);
+      Accumulate<kGroup>(p, top, strip, sum);
+      Finish(p, top, strip, sum);
+    } else {
+      Accumulate<kGroup>(p, top, strip, sum);
+      Vec<T> joined[kRows][(kVectors + 1) / 2];
+      RUNNEL_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        RUNNEL_UNROLL
+        for (int v = 0; v < kVectors; v += 2) {
+          const Vec<T> upper = sum[r][HWY_MIN(v + 1, kVectors - 1)];
+          joined[r][v / 2] = hn::Add(hn::ConcatEven(Tag<T>(), upper, sum[r][v]),
+                                     hn::ConcatOdd(Tag<T>(), upper, sum[r][v]));
+        }
+      }
+      Finish(p, top, strip, joined);
     }
   }
 }
 
-template <class T, int kVectors, int kRows = TileRows(kVectors)>
-HWY_INLINE void MultiplyRows(const Product<T>& p, int64_t top, int64_t bottom, Strip<T>& strip) {
-  for (; bottom - top >= kRows; top += kRows) MultiplyTile<T, kRows, kVectors>(p, top, strip);
+template <class T, int kGroup, int kVectors, int kRows = TileRows(kVectors)>
+HWY_INLINE auto TilesOfHeight(int64_t rows) {
   if constexpr (kRows > 1) {
-    if (top < bottom) MultiplyRows<T, kVectors, kRows - 1>(p, top, bottom, strip);
+    if (rows < kRows) return TilesOfHeight<T, kGroup, kVectors, kRows - 1>(rows);
   }
+  return &MultiplyTiles<T, kGroup, kRows, kVectors>;
 }
 
-template <class T, int kVectors = kMaxVectors>
+template <class T, int kGroup, int kVectors = kMaxVectors>
 void MultiplyPanel(const Product<T>& p, int64_t top, int64_t bottom, int64_t left, const T* panel,
                    const T* ahead) {
+  const int64_t columns = HWY_MIN(p.right.width, p.columns - left);
   if constexpr (kVectors > 1) {
-    if (HWY_MIN(p.right.width, p.columns - left) <= (kVectors - 1) * kLanes<T>) {
-      return MultiplyPanel<T, kVectors - 1>(p, top, bottom, left, panel, ahead);
-    }
+    if (columns * kGroup <= (kVectors - 1) * kLanes<T>)
+      return MultiplyPanel<T, kGroup, kVectors - 1>(p, top, bottom, left, panel, ahead);
   }
-  Strip<T> strip = {left, panel, reinterpret_cast<const char*>(ahead ? ahead : panel), 0};
+  constexpr int kRows = TileRows(kVectors);
+  Strip<T> strip = {left, columns, panel, reinterpret_cast<const char*>(ahead ? ahead : panel), 0};
+  const int64_t rows = bottom - top;
+  // In a shallow product, a smaller tile's stores overlap better with the next one's arithmetic.
+  const bool shallow = p.left.segments == 1 && p.left.run <= 32 * kGroup && rows > kRows;
+  const int64_t tiles =
+      shallow ? CeilDiv(rows, std::clamp(12 / kVectors, 4, kRows)) : CeilDiv(rows, kRows);
   if (ahead) {
     // Spread over all the tiles, in two steps of at most a cache line for each row of the panel.
-    const int64_t tiles = HWY_MAX(1, (bottom - top) / TileRows(kVectors));
-    const auto row_bytes = static_cast<int64_t>(p.right.width * sizeof(T));
-    strip.ahead_step = HWY_MIN(64, (row_bytes / 2 + tiles - 1) / tiles);
+    const auto row_bytes = static_cast<int64_t>(kGroup * p.right.width * sizeof(T));
+    strip.ahead_step = HWY_MIN(64, CeilDiv(row_bytes / 2, tiles));
   }
-  MultiplyRows<T, kVectors>(p, top, bottom, strip);
+  // Heights differ by one at most, since a low tile has too few sums to hide their latency.
+  const int64_t height = CeilDiv(rows, tiles);
+  const int64_t middle = bottom - (tiles * height - rows) * (height - 1);
+  TilesOfHeight<T, kGroup, kVectors>(height)(p, top, middle, strip);
+  if (middle < bottom) TilesOfHeight<T, kGroup, kVectors>(height - 1)(p, middle, bottom, strip);
 }
 
 template <class T>
 ProductTiles<T> Describe() {
-  return {kLanes<T>,
-          kMaxVectors,
-          {0, TileRows(1), TileRows(2), TileRows(3), TileRows(4)},
-          MultiplyPanel<T>};
+  ProductTiles<T> tiles = {kLanes<T>,
+                           kMaxVectors,
+                           {0, TileRows(1), TileRows(2), TileRows(3), TileRows(4)},
+                           MultiplyPanel<T, 1>};
+  // Narrower vectors leave little to gain.
+  if constexpr (std::is_same_v<T, float> && kLanes<T> >= 8)
+    tiles.multiply_paired = MultiplyPanel<T, 2>;
+  return tiles;
 }
 
 }  // namespace runnel::HWY_NAMESPACE

@@ -16,6 +16,7 @@ struct ProductTiles {
   // worth of memory at `ahead` into the cache, unless that is null.
   void (*multiply)(const Product<T>& product, int64_t top, int64_t bottom, int64_t left,
                    const T* panel, const T* ahead);
+  decltype(multiply) multiply_paired = nullptr;  // Null if panels cannot be paired.
 
   static const ProductTiles& Get();
 };

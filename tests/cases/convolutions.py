@@ -43,6 +43,18 @@ VALUES = {
         ],
         f(2, 4, 61, 3),
     ),
+    "Conv2D half vectors": (
+        lambda x: [
+            nn.relu(
+                nn.conv2d(x, f(k, k, 26, n) / 9, 1, "SAME") * f(n)
+                + f(n)
+                + tf.tile(x, [1, 1, 1, 3])[..., :n]
+            )
+            for k in (1, 5)
+            for n in (4, 12, 16, 18, 24, 40, 50)
+        ],
+        f(2, 5, 13, 26),
+    ),
     "Conv2D keeps NaN in its place": (
         lambda x: [nn.relu6(nn.conv2d(x, f(3, 3, 32, n) / 9, 1, "VALID") + 3) for n in (2, 64)],
         HOLED,
@@ -75,6 +87,14 @@ VALUES = {
             for p in ("SAME", "VALID")
         ],
         f(2, 9, 33, 21),
+    ),
+    "Depthwise by channels": (
+        lambda x: [
+            tf.tanh(nn.depthwise_conv2d(x, f(k, k, 1400, 1) / 4, [1, s, s, 1], "SAME") + r)
+            for k in (3, 5)
+            for s, r in ((1, 1), (2, 1), (1, x))
+        ],
+        f(1, 7, 6, 1400),
     ),
     "Depthwise multiplier": (
         lambda x, w: nn.depthwise_conv2d(x, w, [1] * 4, "SAME"),
