@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -197,6 +198,19 @@ void ReplacingFile::CommitLazily() {
   temporary_.clear();
 }
 
+FolderLock::FolderLock(const std::string& path) {
+  const std::string folder = FolderOf(Local(path));
+  MakeFolders(folder);
+  descriptor_ = open(folder.c_str(), O_RDONLY | O_CLOEXEC | O_DIRECTORY);
+  while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+  }
+}
+
+FolderLock::~FolderLock() {
+  flock(descriptor_, LOCK_UN);  // A child of fork() may have the descriptor too.
+  close(descriptor_);
+}
+
 bool PathExists(const std::string& path) { return access(Local(path).c_str(), F_OK) == 0; }
 
 bool IsFolder(const std::string& path) {
@@ -245,6 +259,19 @@ void RenamePath(const std::string& from, const std::string& to) {
     FailTo(fmt::format("move '{}' to", from), to, error);
   }
   SyncFolderOf(target);
+}
+
+void DuplicateFile(const std::string& from, const std::string& to) {
+  RemovePath(to);
+  if (link(Local(from).c_str(), Local(to).c_str()) == 0) return;
+  const File source(from);
+  ReplacingFile copy(to);
+  constexpr int64_t kPiece = 1 << 20;
+  for (std::string piece; copy.size() < source.size(); copy.Write(piece)) {
+    piece.resize(std::min(kPiece, source.size() - copy.size()));
+    source.Read(copy.size(), std::ssize(piece), piece.data());
+  }
+  copy.Commit();
 }
 
 bool RemovePath(const std::string& path) { return std::remove(Local(path).c_str()) == 0; }

@@ -62,6 +62,8 @@ class ReplacingFile {
   ~ReplacingFile();
 
   const std::string& path() const { return path_; }
+  // Where the contents are until they are committed.
+  const std::string& temporary_path() const { return temporary_; }
   // The bytes written so far.
   int64_t size() const { return size_; }
 
@@ -80,6 +82,19 @@ class ReplacingFile {
   int64_t size_ = 0;
 };
 
+// Keeps other threads and processes that ask for it waiting, where the file system has locks.
+class FolderLock {
+ public:
+  // Of the folder that holds `path`, which is made if it is missing.
+  explicit FolderLock(const std::string& path);
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock();
+
+ private:
+  int descriptor_;
+};
+
 bool PathExists(const std::string& path);
 bool IsFolder(const std::string& path);
 
@@ -91,6 +106,8 @@ std::vector<std::string> MatchingPaths(const std::string& pattern);
 void MakeFolders(const std::string& path);
 // Moves a file or folder in one step, over any file at `to`, and waits for the disk.
 void RenamePath(const std::string& from, const std::string& to);
+// Gives a file a second name, over any file there; or a copy, where the file system has no links.
+void DuplicateFile(const std::string& from, const std::string& to);
 // Removes a file or an empty folder. Returns whether it did.
 bool RemovePath(const std::string& path);
 

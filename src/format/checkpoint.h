@@ -1,53 +1,72 @@
+// Checkpoints of both versions. V2 is PREFIX.index and the shards PREFIX.data-*; V1 is a table that
+// holds the data too, or several that a pattern matches.
 #pragma once
 
 #include <map>
 #include <memory>
-#include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/file.h"
-#include "core/tensor.h"
+#include "format/tensor_slice.h"
 
 namespace runnel {
 
-// A box within a tensor: where it starts and how far it reaches on each axis.
-struct TensorSlice {
-  Ints start;
-  Ints length;  // -1 for a whole axis.
-
-  bool operator==(const TensorSlice&) const = default;
-};
-
-// A V2 checkpoint: PREFIX.index and the PREFIX.data-* shards. Every read verifies its checksum.
-// Thread-safe.
+// Every read verifies its checksum. Thread-safe.
 class Checkpoint {
  public:
-  explicit Checkpoint(std::string prefix);
-  ~Checkpoint();
+  // The V2 checkpoint with this prefix, or else the V1 files that match it.
+  static std::unique_ptr<Checkpoint> Open(const std::string& path);
+  static std::unique_ptr<Checkpoint> OpenV1(const std::string& pattern);
+  static std::unique_ptr<Checkpoint> OpenV2(const std::string& prefix);
+  virtual ~Checkpoint() = default;
 
+  // A tensor as a whole, and the slices in which it is stored, if it is.
+  struct Listing {
+    DType dtype = DType::kInvalid;
+    Shape shape;
+    std::vector<TensorSlice> slices;
+  };
+  const std::map<std::string, Listing>& listings() const { return listings_; }
   // The size of all data, for estimating the cost of reading it.
   int64_t bytes() const { return bytes_; }
 
   // `shape_and_slice` is as RestoreV2 takes it: "" for the whole tensor, or the full shape and a
   // box, as in "10 4 0,5:-". The tensor may have been saved whole or in any slices.
-  Tensor Read(const std::string& name, DType dtype, std::string_view shape_and_slice) const;
+  Tensor Read(const std::string& name, DType dtype, std::string_view shape_and_slice = "") const;
+
+ protected:
+  explicit Checkpoint(std::string path) : path_(std::move(path)) {}
+
+  // What is stored under `key`, which should have this type and shape; nothing if there is none.
+  virtual Tensor ReadStored(const std::string& key, const std::string& name, DType dtype,
+                            const Shape& shape) const = 0;
+
+  std::string path_;
+  std::map<std::string, Listing> listings_;
+  int64_t bytes_ = 0;
 
  private:
-  struct Entry;
-
-  const Entry& Find(const std::string& key, const std::string& name) const;
-  const File& Shard(int32_t index) const;
-  Tensor ReadEntry(const Entry& entry, const std::string& name) const;
-  Tensor Assemble(const Entry& entry, const std::string& name, const TensorSlice& wanted) const;
-
-  std::string prefix_;
-  int32_t shard_count_ = 0;
-  int64_t bytes_ = 0;
-  std::map<std::string, std::unique_ptr<Entry>> entries_;
-  mutable std::mutex mutex_;
-  mutable std::map<int32_t, File> shards_;
+  const Listing& Find(const std::string& name) const;
+  Tensor ReadPart(const std::string& key, const std::string& name, DType dtype,
+                  const Shape& shape) const;
 };
+
+struct SavedTensor {
+  std::string name;
+  Tensor value;
+  std::string shape_and_slice = {};  // If the value is a slice of the tensor of that name.
+
+  // The shape of the whole tensor, and the slice that the value is. Throws if they do not fit.
+  std::pair<Shape, TensorSlice> Place() const;
+};
+
+// If one of these fails or is killed at any moment, the checkpoint that was there before or else
+// the new one is there, whole.
+void WriteCheckpoint(const std::string& prefix, std::span<const SavedTensor> tensors);
+void WriteCheckpointV1(const std::string& path, std::span<const SavedTensor> tensors);
+// Moves the tensors of several V2 checkpoints into one.
+void MergeCheckpoints(std::span<const std::string> sources, const std::string& prefix);
 
 }  // namespace runnel

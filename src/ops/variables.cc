@@ -90,7 +90,12 @@ Kernel PrepareChainUpdate(const Call& c) {
 
 // Returns the reference again, for the ops that have it as their output.
 Lowered LowerUpdate(Builder& b, const Call& c, const char* op) {
-  b.Emit("_Update", {c.inputs[1], c.inputs[0]}, {{"op", op}});
+  if (IsHalf(c.dtype(1))) {
+    Value* old = b("ReadVariableOp", {c.inputs[0]}, {{"dtype", c.dtype(1)}});
+    b.Emit("AssignVariableOp", {c.inputs[0], b(op, {old, b("_ShapedLike", {c.inputs[1], old})})});
+  } else {
+    b.Emit("_Update", {c.inputs[1], c.inputs[0]}, {{"op", op}});
+  }
   return Values(c.outputs.size(), c.inputs[0]);
 }
 Lowered LowerAdd(Builder& b, const Call& c) { return LowerUpdate(b, c, "AddV2"); }

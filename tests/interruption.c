@@ -1,0 +1,45 @@
+/* Preloaded, this kills the process or fills its disk at a chosen one of its changes to files. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* The changes that will still succeed, or a negative number if all will. */
+static int remaining = -1;
+static int kills = 0;
+static int struck = 0;
+
+void strike_after(int changes, int kill) {
+  remaining = changes;
+  kills = kill;
+}
+
+int has_struck(void) { return struck; }
+
+static int fails(void) {
+  if (remaining > 0) {
+    --remaining;
+  } else if (remaining == 0) {
+    if (kills) (void)raise(SIGKILL);
+    struck = 1;
+    errno = ENOSPC;
+  }
+  return struck;
+}
+
+#define INTERPOSE(type, name, parameters, arguments)                               \
+  type name parameters {                                                           \
+    return fails() ? -1 : ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))arguments; \
+  }
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+INTERPOSE(ssize_t, write, (int file, const void* data, size_t size), (file, data, size))
+INTERPOSE(int, fsync, (int file), (file))
+INTERPOSE(int, link, (const char* from, const char* to), (from, to))
+INTERPOSE(int, rename, (const char* from, const char* to), (from, to))
+INTERPOSE(int, renameat2, (int a, const char* from, int b, const char* to, unsigned flags),
+          (a, from, b, to, flags))
+INTERPOSE(int, remove, (const char* path), (path))
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
