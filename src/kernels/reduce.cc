@@ -1,6 +1,7 @@
 #include "kernels/reduce.h"
 
 #include <algorithm>
+#include <complex>
 #include <limits>
 
 #include "core/shape.h"
@@ -52,10 +53,24 @@ struct Reducer {
     return Combine(Combine(total[0], total[1]), Combine(total[2], total[3]));
   }
 
+  // Rows so short that several fill a vector are first reduced to as many as do.
+  static HWY_INLINE Vec<T> ShortRows(const T* from, int64_t length, int64_t inner) {
+    const int64_t rows = kLanes<T> / inner;
+    const int64_t whole = length / rows;
+    HWY_ALIGN T partial[kLanes<T>];
+    StoreAll(Vectors(from, whole, rows * inner, rows * inner), partial);
+    return Combine(Vectors(partial, rows, inner, inner),
+                   Vectors(from + whole * rows * inner, length % rows, inner, inner));
+  }
+
   // `outer` blocks of `length` x `width` elements, in an array with `inner` columns.
   static void Run(const T* from, int64_t outer, int64_t length, int64_t inner, int64_t width,
                   T* to) {
     for (int64_t i = 0; i < outer; ++i, from += length * inner, to += inner) {
+      if (inner > 1 && 2 * inner <= kLanes<T> && length >= 4 * kLanes<T>) {
+        StoreFirst(ShortRows(from, length, inner), to, inner);
+        continue;
+      }
       if (inner > 1) {
         for (int64_t c = 0; c < width; c += kLanes<T>) {
           StoreFirst(Vectors(from + c, length, inner, width - c), to + c, width - c);
@@ -70,12 +85,54 @@ struct Reducer {
   }
 };
 
+// The same for integers, which the compiler can vectorise since their order does not matter, and
+// for complex numbers.
+template <class T, Reduction kKind>
+struct PlainReducer {
+  static HWY_INLINE T Identity() {
+    if (kKind == Reduction::kMax) return std::numeric_limits<T>::lowest();
+    return kKind == Reduction::kMin ? std::numeric_limits<T>::max()
+                                    : T(kKind == Reduction::kProduct);
+  }
+
+  static HWY_INLINE T Combine(T total, T x) {
+    if constexpr (kKind == Reduction::kSum) return static_cast<T>(total + x);
+    if constexpr (kKind == Reduction::kProduct) return static_cast<T>(total * x);
+    if constexpr (kKind == Reduction::kMax) return total < x ? x : total;
+    if constexpr (kKind == Reduction::kMin) return x < total ? x : total;
+  }
+
+  static void Run(const T* HWY_RESTRICT from, int64_t outer, int64_t length, int64_t inner,
+                  int64_t width, T* HWY_RESTRICT to) {
+    for (int64_t i = 0; i < outer; ++i, to += inner) {
+      if (inner == 1) {
+        T total = Identity();
+        for (int64_t k = 0; k < length; ++k) total = Combine(total, from[k]);
+        *to = total;
+        from += length;
+        continue;
+      }
+      std::fill_n(to, width, Identity());
+      for (int64_t k = 0; k < length; ++k, from += inner) {
+        for (int64_t j = 0; j < width; ++j) to[j] = Combine(to[j], from[j]);
+      }
+    }
+  }
+};
+
+template <class T, Reduction kKind>
+using ReducerOf =
+    std::conditional_t<std::is_floating_point_v<T>, Reducer<T, kKind>, PlainReducer<T, kKind>>;
+
+// Complex numbers have no order.
 template <class T>
 auto FindReducer(Reduction kind) {
   using enum Reduction;
-  if (kind == kSum) return &Reducer<T, kSum>::Run;
-  if (kind == kProduct) return &Reducer<T, kProduct>::Run;
-  return kind == kMax ? &Reducer<T, kMax>::Run : &Reducer<T, kMin>::Run;
+  if constexpr (std::is_arithmetic_v<T>) {
+    if (kind == kMax) return &ReducerOf<T, kMax>::Run;
+    if (kind == kMin) return &ReducerOf<T, kMin>::Run;
+  }
+  return kind == kSum ? &ReducerOf<T, kSum>::Run : &ReducerOf<T, kProduct>::Run;
 }
 
 }  // namespace runnel::HWY_NAMESPACE
@@ -135,8 +192,20 @@ void Reduce(Reduction kind, const AxisSplit& split, const T* input, T* out, Scra
                  split.length > 2 * PieceLength(split.inner) ? scratch.Get<T>(room) : nullptr);
 }
 
-template void Reduce(Reduction, const AxisSplit&, const float*, float*, Scratch&);
-template void Reduce(Reduction, const AxisSplit&, const double*, double*, Scratch&);
+template <class T>
+using ReduceFunction = void(Reduction, const AxisSplit&, const T*, T*, Scratch&);
+template ReduceFunction<float> Reduce;
+template ReduceFunction<double> Reduce;
+template ReduceFunction<int8_t> Reduce;
+template ReduceFunction<int16_t> Reduce;
+template ReduceFunction<int32_t> Reduce;
+template ReduceFunction<int64_t> Reduce;
+template ReduceFunction<uint8_t> Reduce;
+template ReduceFunction<uint16_t> Reduce;
+template ReduceFunction<uint32_t> Reduce;
+template ReduceFunction<uint64_t> Reduce;
+template ReduceFunction<std::complex<float>> Reduce;
+template ReduceFunction<std::complex<double>> Reduce;
 
 }  // namespace runnel
 #endif

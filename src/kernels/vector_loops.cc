@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "kernels/vector_loops.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/vector_math-inl.h"
+#include "kernels/vector_special-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace runnel::HWY_NAMESPACE {
@@ -21,10 +21,15 @@ HWY_INLINE Vec<T> Apply(Vec<T> a, Vec<T> b) {
   if constexpr (kFunction == kDivNoNan) return hn::IfThenZeroElse(hn::Eq(b, zero), hn::Div(a, b));
   if constexpr (kFunction == kMaximum) return MaxOrNaN(a, b);
   if constexpr (kFunction == kMinimum) return MinOrNaN(a, b);
-  if constexpr (kFunction == kWherePositive) return hn::IfThenElseZero(hn::Gt(b, zero), a);
+  if constexpr (kFunction == kWherePositive)
+    return hn::Mul(a, hn::IfThenElseZero(hn::Gt(b, zero), Splat<T>(1)));
+  if constexpr (kFunction == kWhereNonzero) return hn::IfThenZeroElse(hn::Eq(b, zero), a);
   if constexpr (kFunction == kLeaky) return hn::IfThenElse(hn::Gt(a, zero), a, hn::Mul(a, b));
   if constexpr (kFunction == kNeg) return hn::Neg(a);
   if constexpr (kFunction == kAbs) return hn::Abs(a);
+  if constexpr (kFunction == kSign)
+    return hn::IfThenElse(hn::Gt(hn::Abs(a), zero), hn::CopySignToAbs(Splat<T>(1), a), hn::Abs(a));
+  if constexpr (kFunction == kTruncate) return hn::Trunc(a);
   if constexpr (kFunction == kFloor) return hn::Floor(a);
   if constexpr (kFunction == kCeil) return hn::Ceil(a);
   if constexpr (kFunction == kRound) return hn::Round(a);
@@ -44,6 +49,26 @@ HWY_INLINE Vec<T> Apply(Vec<T> a, Vec<T> b) {
     return hn::Add(hn::Max(zero, a), Log1p<T>(Exp<T>(hn::Neg(hn::Abs(a)))));
   }
   if constexpr (kFunction == kSwish) return TimesSigmoid<T>(a, a);
+  if constexpr (kFunction == kTan) return Special<T>::Tan(a);
+  if constexpr (kFunction == kAsin) return hn::Asin(Tag<T>(), a);
+  if constexpr (kFunction == kAcos) return hn::Acos(Tag<T>(), a);
+  if constexpr (kFunction == kAtan) return hn::Atan(Tag<T>(), a);
+  if constexpr (kFunction == kSinh) return Special<T>::Sinh(a);
+  if constexpr (kFunction == kCosh) return Special<T>::Cosh(a);
+  if constexpr (kFunction == kAsinh) return Special<T>::Asinh(a);
+  if constexpr (kFunction == kAcosh) return Special<T>::Acosh(a);
+  if constexpr (kFunction == kAtanh) return Special<T>::Atanh(a);
+  if constexpr (kFunction == kLgamma) return Special<T>::Lgamma(a);
+  if constexpr (kFunction == kDigamma) return Special<T>::Digamma(a);
+  if constexpr (kFunction == kNdtri) return Special<T>::Ndtri(a);
+  if constexpr (kFunction == kBesselI0e) return Special<T>::template ScaledBesselI<0>(a);
+  if constexpr (kFunction == kBesselI1e) return Special<T>::template ScaledBesselI<1>(a);
+  if constexpr (kFunction == kPow) return Special<T>::Pow(a, b);
+  if constexpr (kFunction == kRemainder) return Special<T>::Remainder(a, b);
+  if constexpr (kFunction == kModulo) return Special<T>::Modulo(a, b);
+  if constexpr (kFunction == kAtan2) return Special<T>::Atan2(a, b);
+  if constexpr (kFunction == kHypot) return Special<T>::Hypot(a, b);
+  if constexpr (kFunction == kLogAddExp) return Special<T>::LogAddExp(a, b);
 }
 
 template <class T, bool kUsed, bool kScalar>
@@ -70,8 +95,9 @@ void Loop(const void* first, const void* second, const void* /*third*/, void* re
   T* out = static_cast<T*>(result);
   constexpr int64_t kN = kLanes<T>;
   int64_t i = 0;
-  // Two independent chains hide the latency of the long formulas.
-  for (; i + 2 * kN <= count; i += 2 * kN) {
+  // Two independent chains hide the latency of the long formulas. The rarer ones are not worth the
+  // copies of their code.
+  for (; kFunction < Simd::kTan && i + 2 * kN <= count; i += 2 * kN) {
     const Vec<T> x = Apply<T, kFunction>(a.At(i), b.At(i));
     const Vec<T> y = Apply<T, kFunction>(a.At(i + kN), b.At(i + kN));
     StoreAll(x, out + i);
@@ -85,14 +111,15 @@ void Loop(const void* first, const void* second, const void* /*third*/, void* re
 
 template <class T, Simd kFunction = Simd::kAdd>
 MapFunction Find(Simd function) {
-  if constexpr (kFunction != Simd::kSwish) {
+  if constexpr (kFunction != Simd::kLogAddExp) {
     if (function != kFunction) return Find<T, Simd{static_cast<int>(kFunction) + 1}>(function);
   }
-  constexpr int kArity = kFunction < Simd::kNeg ? 2 : 1;
-  constexpr bool kLong = kArity == 1 && kFunction >= Simd::kSqrt;
+  constexpr int kArity = kFunction < Simd::kNeg || kFunction >= Simd::kPow ? 2 : 1;
+  constexpr float kLength = kFunction >= Simd::kTan ? 2 : 0.8F;
+  constexpr bool kLong = kFunction >= Simd::kSqrt;
   MapFunction found = {.loop = Loop<T, kFunction, kArity, 0>,
-                       .nanoseconds = (kLong ? sizeof(T) * 0.8F : 0.5F) / kLanes<T>};
-  if constexpr (kArity > 1) {
+                       .nanoseconds = (kLong ? sizeof(T) * kLength : 0.5F) / kLanes<T>};
+  if constexpr (kArity > 1 && !kLong) {
     found.with_scalar = {Loop<T, kFunction, kArity, 1>, Loop<T, kFunction, kArity, 2>};
   }
   return found;

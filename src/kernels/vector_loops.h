@@ -18,11 +18,14 @@ enum class Simd : uint8_t {
   kDivNoNan,
   kMaximum,
   kMinimum,
-  kWherePositive,  // a if b > 0, else 0.
+  kWherePositive,  // a times 1 if b > 0, else times 0.
+  kWhereNonzero,   // a if b != 0, else 0.
   kLeaky,          // a if a > 0, else a * b.
   // Of one.
   kNeg,
   kAbs,
+  kSign,
+  kTruncate,
   kFloor,
   kCeil,
   kRound,
@@ -40,7 +43,29 @@ enum class Simd : uint8_t {
   kErfc,
   kElu,
   kSoftplus,
-  kSwish,  // The last.
+  kSwish,
+  // Of one, and rarer.
+  kTan,
+  kAsin,
+  kAcos,
+  kAtan,
+  kSinh,
+  kCosh,
+  kAsinh,
+  kAcosh,
+  kAtanh,
+  kLgamma,
+  kDigamma,
+  kNdtri,
+  kBesselI0e,
+  kBesselI1e,
+  // Of two, and rarer.
+  kPow,
+  kRemainder,  // With the sign of a.
+  kModulo,     // With the sign of b.
+  kAtan2,
+  kHypot,
+  kLogAddExp,  // The last.
 };
 
 // `dtype` is float or double.

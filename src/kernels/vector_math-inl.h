@@ -159,34 +159,51 @@ HWY_INLINE Vec<T> Log1p(Vec<T> x) {
   return hn::IfThenElse(hn::Or(hn::Eq(u, one), hn::Eq(u, log)), x, y);
 }
 
-// Highway's reduction of the argument is accurate only so far; beyond that, the C library takes
-// over.
+// Whether MulAdd() rounds once, so that it can recover the rounding error of a product.
+inline constexpr bool kExactErrors =
+    HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64;
+
+// `y` in the lanes that are `covered`, and function(a, b) in the few others.
+template <class T>
+HWY_INLINE Vec<T> ElseByLibrary(hn::Mask<Tag<T>> covered, Vec<T> y, T (*function)(T, T), Vec<T> a,
+                                Vec<T> b) {
+  if (HWY_LIKELY(hn::AllTrue(Tag<T>(), covered))) return y;
+  HWY_ALIGN T lanes[4][kLanes<T>];
+  StoreAll(y, lanes[0]);
+  StoreAll(a, lanes[1]);
+  StoreAll(b, lanes[2]);
+  StoreAll(hn::IfThenElseZero(covered, Splat<T>(1)), lanes[3]);
+  for (int i = 0; i < kLanes<T>; ++i) {
+    if (lanes[3][i] == 0) lanes[0][i] = function(lanes[1][i], lanes[2][i]);
+  }
+  return LoadAll(lanes[0]);
+}
+
+// Highway's reduction of an angle is accurate only so far.
+inline constexpr double kLargestAngle = 1000;
+
 template <class T, bool kSine>
 HWY_INLINE Vec<T> SinOrCos(Vec<T> x) {
-  constexpr T kLargest = 1000;
-  const Tag<T> d;
-  const Vec<T> y = kSine ? hn::Sin(d, x) : hn::Cos(d, x);
-  if (HWY_LIKELY(hn::AllTrue(d, hn::Le(hn::Abs(x), Splat<T>(kLargest))))) return y;
-  HWY_ALIGN T in[kLanes<T>];
-  HWY_ALIGN T out[kLanes<T>];
-  StoreAll(x, in);
-  StoreAll(y, out);
-  for (int i = 0; i < kLanes<T>; ++i) {
-    if (!(std::abs(in[i]) <= kLargest)) out[i] = kSine ? std::sin(in[i]) : std::cos(in[i]);
-  }
-  return LoadAll(out);
+  const Vec<T> y = kSine ? hn::Sin(Tag<T>(), x) : hn::Cos(Tag<T>(), x);
+  return ElseByLibrary<T>(
+      hn::Le(hn::Abs(x), Splat<T>(kLargestAngle)), y,
+      +[](T a, T) { return kSine ? std::sin(a) : std::cos(a); }, x, x);
+}
+
+// erfc(x) exp(x^2), for x from 0 to kErfcHigh.
+template <class T>
+HWY_INLINE Vec<T> ScaledErfc(Vec<T> x) {
+  const Vec<T> two = Splat<T>(2);
+  const Vec<T> t = hn::Div(two, hn::Add(two, x));
+  return hn::Mul(t, Polynomial<T>(hn::MulSub(two, t, Splat<T>(1)), MathConstants<T>::kErfc));
 }
 
 // erfc(|x|).
 template <class T>
 HWY_INLINE Vec<T> ErfcOfAbs(Vec<T> x) {
-  using C = MathConstants<T>;
-  const Vec<T> two = Splat<T>(2);
-  const Vec<T> a = hn::Min(Splat<T>(C::kErfcHigh), hn::Abs(x));
-  const Vec<T> t = hn::Div(two, hn::Add(two, a));
+  const Vec<T> a = hn::Min(Splat<T>(MathConstants<T>::kErfcHigh), hn::Abs(x));
   const Vec<T> minus_square = hn::NegMulAdd(a, a, Splat<T>(0));
-  const Vec<T> y = hn::Mul(hn::Mul(t, Polynomial<T>(hn::MulSub(two, t, Splat<T>(1)), C::kErfc)),
-                           Exp<T>(minus_square));
+  const Vec<T> y = hn::Mul(ScaledErfc<T>(a), Exp<T>(minus_square));
   // exp() magnifies the rounding of the square, so take that out again.
   return hn::NegMulAdd(y, hn::MulAdd(a, a, minus_square), y);
 }

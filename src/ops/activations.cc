@@ -1,52 +1,113 @@
 // Activation functions and their gradients.
 #include "ops/family.h"
 #include "ops/pointwise.h"
+#include "ops/term.h"
 
 namespace runnel {
 namespace {
 
-Lowered LowerSelu(Builder& b, const Call& c) {
-  Value* elu = b("Elu", c.inputs);
-  Value* bent = b("_Leaky", {elu, b.Scalar(elu, 1.6732632423543772848)});
-  return b("Mul", {bent, b.Scalar(elu, 1.0507009873554804934)});
+constexpr double kSeluAlpha = 1.6732632423543772848;
+constexpr double kSeluScale = 1.0507009873554804934;
+
+// The ops named *Grad take the gradient first and then the activation's input or output.
+
+void EqualShapes(Call& c) { c.out() = Unify(c.shape(0), c.shape(1)); }
+
+template <bool kUsesOutput>
+Values ByGradOp(Builder& b, const Call& c, const Values& gradients) {
+  const std::string op = fmt::format("{}Grad", c.op->name());
+  return {b(op, {gradients[0], kUsesOutput ? c.outputs[0] : c.inputs[0]}, c.attrs)};
+}
+
+// The gradient of a *Grad op whose activation is made of straight pieces.
+Values StraightGradient(Builder& b, const Call& c, const Values& gradients) {
+  return {b(c.op->name(), {gradients[0], c.inputs[1]}, c.attrs), b("ZerosLike", {c.inputs[1]})};
+}
+
+Values ExponentialPartials(std::string_view op, Term dy, Term y, Term g) {
+  return {g(op, y), Where(y("Less", 0), g * dy, 0)};
+}
+
+Lowered LowerLeakyReluGrad(Builder& b, const Call& c) {
+  const Term dy(b, c.inputs[0]);
+  return {Where(Term(b, c.inputs[1])("Greater", 0), dy, dy * c.Float("alpha"))};
 }
 
 constexpr Op kOps[] = {
     {.signature = "Relu(features: T) -> (activations: T) {T: reals|qint8}",
      .summary = "max(x, 0).",
-     .lower = [](Builder& b, const Call& c) -> Lowered {
-       return b("Maximum", {c.inputs[0], b.Scalar(c.inputs[0], 0)});
-     }},
+     .lower = Composed([](Term x) { return x("Maximum", 0); }),
+     .gradient = ByGradOp<true>},
+    {.signature = "ReluGrad(gradients: T, features: T) -> (backprops: T) {T: reals}",
+     .summary = "The gradient of Relu.",
+     .shape = EqualShapes,
+     .map =
+         Pointwise<Integers, Simd::kWherePositive>([](auto dy, auto x) { return x > 0 ? dy : 0; }),
+     .gradient = StraightGradient},
     {.signature = "Relu6(features: T) -> (activations: T) {T: reals}",
      .summary = "min(max(x, 0), 6).",
-     .lower = [](Builder& b, const Call& c) -> Lowered {
-       return b("Minimum", {b("Relu", c.inputs), b.Scalar(c.inputs[0], 6)});
-     }},
+     .lower = Composed([](Term x) { return x("Relu")("Minimum", 6); }),
+     .gradient = ByGradOp<true>,
+     .traits = kWidensHalves},
+    {.signature = "Relu6Grad(gradients: T, features: T) -> (backprops: T) {T: reals}",
+     .summary = "The gradient of Relu6.",
+     .lower = Composed([](Term dy, Term x) {
+       return dy("ReluGrad", x)("ReluGrad", 6 - (IsFloating(x->dtype) ? x : x("Minimum", 6)));
+     }),
+     .gradient = StraightGradient,
+     .traits = kWidensHalves},
     {.signature =
          "LeakyRelu(features: T) -> (activations: T) {alpha: float = 0.2, T: floats = float32}",
      .summary = "x where it is positive, and alpha * x elsewhere.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
-       return b("_Leaky", {c.inputs[0], b.Scalar(c.inputs[0], c.Float("alpha"))});
-     }},
+       return {Term(b, c.inputs[0])("_Leaky", c.Float("alpha"))};
+     },
+     .gradient = ByGradOp<false>},
+    {.signature = "LeakyReluGrad(gradients: T, features: T) -> (backprops: T) {alpha: float = 0.2, "
+                  "T: floats = float32}",
+     .summary = "The gradient of LeakyRelu.",
+     .shape = EqualShapes,
+     .lower = LowerLeakyReluGrad,
+     .gradient = StraightGradient},
     {.signature = "Elu(features: T) -> (activations: T) {T: floats}",
      .summary = "x where it is positive, and exp(x) - 1 elsewhere.",
-     .map = OnVectors<Simd::kElu>},
+     .map = OnVectors<Simd::kElu>,
+     .gradient = ByGradOp<true>},
+    {.signature = "EluGrad(gradients: T, outputs: T) -> (backprops: T) {T: floats}",
+     .summary = "The gradient of Elu, from its output.",
+     .shape = EqualShapes,
+     .lower = Composed([](Term dy, Term y) { return Where(y("Less", 0), (y + 1) * dy, dy); }),
+     .gradient = Partials(
+         [](Term dy, Term y, Term, Term g) { return ExponentialPartials("EluGrad", dy, y, g); }),
+     .traits = kWidensHalves},
     {.signature = "Selu(features: T) -> (activations: T) {T: floats}",
      .summary = "Elu, scaled to keep a mean of 0 and a variance of 1.",
-     .lower = LowerSelu},
+     .lower = Composed([](Term x) { return x("Elu")("_Leaky", kSeluAlpha) * kSeluScale; }),
+     .gradient = ByGradOp<true>,
+     .traits = kWidensHalves},
+    {.signature = "SeluGrad(gradients: T, outputs: T) -> (backprops: T) {T: floats}",
+     .summary = "The gradient of Selu, from its output.",
+     .shape = EqualShapes,
+     .lower = Composed([](Term dy, Term y) {
+       return dy * Where(y("Less", 0), y + kSeluAlpha * kSeluScale, kSeluScale);
+     }),
+     .gradient = Partials(
+         [](Term dy, Term y, Term, Term g) { return ExponentialPartials("SeluGrad", dy, y, g); }),
+     .traits = kWidensHalves},
     {.signature = "Softplus(features: T) -> (activations: T) {T: floats}",
      .summary = "log(1 + exp(x)).",
-     .map = OnVectors<Simd::kSoftplus>},
-    {.signature = "ReluGrad(gradients: T, features: T) -> (backprops: T) {T: reals}",
-     .summary = "The gradient of Relu.",
-     .shape = [](Call& c) { Unify(c.shape(0), c.shape(1)); },
-     .map = OnVectors<Simd::kWherePositive>},
-    {.signature = "Relu6Grad(gradients: T, features: T) -> (backprops: T) {T: reals}",
-     .summary = "The gradient of Relu6.",
-     .lower = [](Builder& b, const Call& c) -> Lowered {
-       Value* x = c.inputs[1];
-       return b("ReluGrad", {b("ReluGrad", c.inputs), b("Sub", {b.Scalar(x, 6), x})});
-     }},
+     .map = OnVectors<Simd::kSoftplus>,
+     .gradient = Derivative([](Term x, Term, Term g) { return g * x("Sigmoid"); })},
+    {.signature = "Softsign(features: T) -> (activations: T) {T: floats}",
+     .summary = "x / (1 + |x|).",
+     .lower = Composed([](Term x) { return x / (1 + x("Abs")); }),
+     .gradient = ByGradOp<false>,
+     .traits = kWidensHalves},
+    {.signature = "SoftsignGrad(gradients: T, features: T) -> (backprops: T) {T: floats}",
+     .summary = "The gradient of Softsign.",
+     .shape = EqualShapes,
+     .lower = Composed([](Term dy, Term x) { return dy / (1 + x("Abs"))("Square"); }),
+     .traits = kWidensHalves},
     {.signature = "_Swish(x: T) -> (y: T)",
      .summary = "x * sigmoid(x).",
      .map = OnVectors<Simd::kSwish>},

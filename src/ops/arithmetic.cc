@@ -1,24 +1,13 @@
-// Element-wise arithmetic on two operands.
+// Sums, products, powers and extremes, element by element.
 #include <cmath>
 
 #include "ops/family.h"
+#include "ops/neutral.h"
 #include "ops/pointwise.h"
+#include "ops/term.h"
 
 namespace runnel {
 namespace {
-
-// Whether input i is `number`, and leaves the other input's shape as it is.
-bool IsNeutral(const Call& c, int i, double number) {
-  return c.inputs[i]->AsNumber() == number &&
-         c.shape(i).rank() <= std::max(0, c.shape(1 - i).rank());
-}
-
-// Drops an operand that changes nothing. The first operand counts only if the op commutes.
-template <int kNeutral, bool kCommutes>
-Lowered DropNeutral(Builder& /*b*/, const Call& c) {
-  if (IsNeutral(c, 1, kNeutral)) return c.inputs[0];
-  return kCommutes && IsNeutral(c, 0, kNeutral) ? Lowered(c.inputs[1]) : Lowered();
-}
 
 Lowered SimplifyMul(Builder& b, const Call& c) {
   for (const int side : {0, 1}) {
@@ -52,9 +41,9 @@ Lowered SimplifyPow(Builder& b, const Call& c) {
   return power;
 }
 
-// The library's product and quotient recover infinities from NaNs, which keeps them from vectors.
+// The library's complex product recovers infinities from NaNs, which keeps it from vectors.
 template <class T>
-T Product(T a, T b) {
+T Product(const T& a, const T& b) {
   if constexpr (kIsComplex<T>) {
     return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
   } else {
@@ -62,116 +51,132 @@ T Product(T a, T b) {
   }
 }
 
-// Rounds towards zero. The smallest integer over -1 wraps, where the processor would trap.
-template <class T>
-T Quotient(T a, T b) {
-  if constexpr (kIsComplex<T>) {
-    return a / b;
-  } else {
-    Require(b != 0, "integer division by zero");
-    return static_cast<T>(std::is_signed_v<T> && b == static_cast<T>(-1) ? 0 - a : a / b);
-  }
-}
-
-template <class T>
-T Remainder(T a, T b) {
-  if constexpr (std::is_integral_v<T>) {
-    return static_cast<T>(a - Quotient(a, b) * b);
-  } else {
-    return std::fmod(a, b);
-  }
-}
-
-// Whether rounding a / b down differs from rounding it towards zero.
-template <class T>
-bool RoundsApart(T remainder, T b) {
-  return remainder != 0 && std::less<T>()(remainder, 0) != std::less<T>()(b, 0);
-}
-
 template <class T>
 T Power(T base, T exponent) {
   if constexpr (std::is_integral_v<T>) {
-    Require(std::cmp_greater_equal(exponent, 0),
-            "an integer cannot be raised to the negative power {}", exponent);
+    Require(exponent >= 0, "an integer cannot be raised to the negative power {}", exponent);
     T result = 1;
-    for (; exponent > 0; exponent /= 2, base = static_cast<T>(base * base)) {
-      if (exponent % 2 != 0) result = static_cast<T>(result * base);
-    }
+    for (; exponent > 0; exponent /= 2, base = Product(base, base))
+      result = Product<T>(result, exponent % 2 != 0 ? base : 1);
     return result;
   } else {
     return std::pow(base, exponent);
   }
 }
 
+Values PowPartials(Term base, Term exponent, Term z, Term g) {
+  const Term x = base.Conj();
+  const Term y = exponent.Conj();
+  if (!IsInexact(x->dtype)) return {g * y * x("Pow", y - 1), nullptr};
+  const Term has_log = IsComplex(x->dtype) ? x("NotEqual", 0) : x("Greater", 0);
+  return {g * y * x("Pow", y - 1), g * z.Conj() * Where(has_log, x, 1)("Log")};
+}
+
+// The gradient goes to the first operand where it is chosen, and else to the second.
+Values ChoicePartials(Term first, Term g) { return {Where(first, g, 0), Where(first, 0, g)}; }
+
+void CommonShape(Call& c) {
+  for (const Value* input : c.inputs) c.out() = Unify(c.out(), input->shape);
+}
+
 Lowered LowerAddN(Builder& b, const Call& c) {
-  Require(c.arity() > 0, "there is nothing to add");
   Value* sum = c.inputs[0];
-  for (int i = 1; i < c.arity(); ++i) {
-    Unify(c.shape(0), c.shape(i));
+  for (int i = 1; i < c.arity(); ++i)
     sum = b(sum->dtype == DType::kVariant ? "_AddLists" : "AddV2", {sum, c.inputs[i]});
-  }
   return sum;
 }
+
+Values AddNGradient(Builder& /*b*/, const Call& c, const Values& gradients) {
+  return Values(c.inputs.size(), gradients[0]);
+}
+
+constexpr auto kAddGradient = Partials([](Term, Term, Term, Term g) { return Values{g, g}; });
 
 constexpr Op kOps[] = {
     {.signature = "AddV2(x: T, y: T) -> (z: T) {T: reals|complexes}",
      .summary = "x + y.",
      .lower = DropNeutral<0, true>,
-     .map = Pointwise<WordsAndComplexes, Simd::kAdd>([](auto a, auto b) { return a + b; })},
+     .map = Pointwise<WordsAndComplexes, Simd::kAdd>(std::plus()),
+     .gradient = kAddGradient},
     {.signature = "Add(x: T, y: T) -> (z: T) {T: floats|signed|complexes|uint8|string}",
-     .summary = "An older spelling of AddV2.",
-     .lower = [](Builder& b, const Call& c) -> Lowered { return b("AddV2", c.inputs); }},
+     .summary = "An older spelling of AddV2, which also joins strings.",
+     .lower = Composed(
+         [](Term x, Term y) { return x(x->dtype == DType::kString ? "_AddStrings" : "AddV2", y); }),
+     .gradient = kAddGradient},
     {.signature = "AddN(inputs: N*T) -> (sum: T) {T: numbers|variant}",
      .summary = "The sum of tensors of one shape.",
-     .lower = LowerAddN},
+     .shape = CommonShape,
+     .lower = LowerAddN,
+     .gradient = AddNGradient,
+     .traits = kAnyRank | kWidensHalves},
+    {.signature = "AccumulateNV2(inputs: N*T) -> (sum: T) {T: numbers, shape: shape}",
+     .summary = "Another spelling of AddN.",
+     .shape = [](Call& c) { c.out() = c.ShapeAttr("shape"); },
+     .lower = [](Builder& b, const Call& c) -> Lowered { return b("AddN", c.inputs); },
+     .traits = kAnyRank},
     {.signature = "Sub(x: T, y: T) -> (z: T) {T: reals|complexes}",
      .summary = "x - y.",
      .lower = DropNeutral<0, false>,
-     .map = Pointwise<WordsAndComplexes, Simd::kSub>([](auto a, auto b) { return a - b; })},
+     .map = Pointwise<WordsAndComplexes, Simd::kSub>(std::minus()),
+     .gradient = Partials([](Term, Term, Term, Term g) { return Values{g, -g}; })},
     {.signature = "Mul(x: T, y: T) -> (z: T) {T: reals|complexes}",
      .summary = "x * y.",
      .lower = SimplifyMul,
-     .map = Pointwise<WordsAndComplexes, Simd::kMul>([](auto a, auto b) { return Product(a, b); })},
-    {.signature = "RealDiv(x: T, y: T) -> (z: T) {T: reals|complexes}",
-     .summary = "x / y.",
-     .lower = DropNeutral<1, false>,
-     .map = OneByOne<Integers::With<std::complex<float>, std::complex<double>>, Simd::kDiv>(
-         [](auto a, auto b) { return Quotient(a, b); })},
-    {.signature = "Div(x: T, y: T) -> (z: T) {T: reals|complexes}",
-     .summary = "x / y; integers round towards zero.",
-     .lower = [](Builder& b, const Call& c) -> Lowered { return b("RealDiv", c.inputs); }},
-    {.signature = "DivNoNan(x: T, y: T) -> (z: T) {T: floats|complexes}",
-     .summary = "x / y, or 0 where y is 0.",
-     .map = OnVectors<Simd::kDivNoNan>},
-    {.signature = "FloorDiv(x: T, y: T) -> (z: T) {T: reals|complexes}",
-     .summary = "x / y, rounded down.",
-     .lower =
-         [](Builder& b, const Call& c) {
-           return IsFloating(c.dtype(0)) ? b("Floor", {b("RealDiv", c.inputs)}) : Lowered();
-         },
-     .map = OneByOne<Integers>(
-         [](auto a, auto b) { return Quotient(a, b) - RoundsApart(Remainder(a, b), b); })},
-    {.signature = "FloorMod(x: T, y: T) -> (z: T) {T: reals}",
-     .summary = "The remainder of x / y, with the sign of y.",
-     .map = OneByOne<Reals>([](auto a, auto b) {
-       const auto remainder = Remainder(a, b);
-       return RoundsApart(remainder, b) ? remainder + b : remainder;
-     })},
+     .map = Pointwise<WordsAndComplexes, Simd::kMul>(
+         [](const auto& a, const auto& b) { return Product(a, b); }),
+     .gradient =
+         Partials([](Term x, Term y, Term, Term g) { return Values{g * y.Conj(), g * x.Conj()}; })},
     {.signature = "Pow(x: T, y: T) -> (z: T) {T: floats|signed|complexes}",
      .summary = "x to the power y.",
      .lower = SimplifyPow,
-     .map = OneByOne<Numbers>([](auto a, auto b) { return Power(a, b); })},
+     .map = OneByOne<Signed::With<std::complex<float>, std::complex<double>>, Simd::kPow>(
+         [](auto a, auto b) { return Power(a, b); }),
+     .gradient = Partials([](Term x, Term y, Term z, Term g) { return PowPartials(x, y, z, g); })},
     {.signature = "Maximum(x: T, y: T) -> (z: T) {T: reals}",
      .summary = "The larger of x and y; NaN if either is.",
-     .map = Pointwise<Integers, Simd::kMaximum>([](auto a, auto b) { return std::max(a, b); })},
+     .map = Pointwise<Integers, Simd::kMaximum>([](auto a, auto b) { return std::max(a, b); }),
+     .gradient = Partials(
+         [](Term x, Term y, Term, Term g) { return ChoicePartials(x("GreaterEqual", y), g); })},
     {.signature = "Minimum(x: T, y: T) -> (z: T) {T: reals}",
      .summary = "The smaller of x and y; NaN if either is.",
-     .map = Pointwise<Integers, Simd::kMinimum>([](auto a, auto b) { return std::min(a, b); })},
+     .map = Pointwise<Integers, Simd::kMinimum>([](auto a, auto b) { return std::min(a, b); }),
+     .gradient = Partials(
+         [](Term x, Term y, Term, Term g) { return ChoicePartials(x("LessEqual", y), g); })},
     {.signature = "SquaredDifference(x: T, y: T) -> (z: T) {T: floats|indices|complexes}",
-     .summary = "(x - y) squared.",
-     .lower = [](Builder& b, const Call& c) -> Lowered {
-       return b("Square", {b("Sub", c.inputs)});
-     }},
+     .summary = "The squared magnitude of x - y.",
+     .lower = Composed([](Term x, Term y) {
+       const Term difference = x - y;
+       return difference * difference.Conj();
+     }),
+     .gradient = Partials([](Term x, Term y, Term, Term g) {
+       const Term partial = 2 * g * (x - y);
+       return Values{partial, -partial};
+     })},
+
+    {.signature = "MulNoNan(x: T, y: T) -> (z: T) {T: floats|complexes}",
+     .summary = "x * y, or 0 where y is 0.",
+     .lower = Composed([](Term x, Term y) { return (x * y)("_WhereNonzero", y); }),
+     .gradient = Partials(
+         [](Term x, Term y, Term, Term g) { return Values{g("MulNoNan", y), x("MulNoNan", g)}; }),
+     .traits = kWidensHalves},
+    {.signature = "Xlogy(x: T, y: T) -> (z: T) {T: floats|complexes}",
+     .summary = "x * log(y), or 0 where x is 0.",
+     .lower = Composed([](Term x, Term y) { return y("Log")("MulNoNan", x); }),
+     .gradient = Partials([](Term x, Term y, Term, Term g) {
+       return Values{g * x("NotEqual", 0).As(x->dtype)("Xlogy", y), g * x("Xdivy", y)};
+     }),
+     .traits = kWidensHalves},
+    {.signature = "Xlog1py(x: T, y: T) -> (z: T) {T: floats|complexes}",
+     .summary = "x * log(1 + y), or 0 where x is 0.",
+     .lower = Composed([](Term x, Term y) { return y("Log1p")("MulNoNan", x); }),
+     .gradient = Partials([](Term x, Term y, Term, Term g) {
+       return Values{g * x("NotEqual", 0).As(x->dtype)("Xlog1py", y), g * x("Xdivy", y + 1)};
+     }),
+     .traits = kWidensHalves},
+    {.signature = "_WhereNonzero(x: T, y: T) -> (z: T)",
+     .summary = "x, or 0 where y is 0.",
+     .lower = IfComplex([](Term x, Term y) { return Where(y("Equal", 0), 0, x); }),
+     .map = OnVectors<Simd::kWhereNonzero>},
 };
 const OpFamily kFamily(kOps);
 

@@ -67,12 +67,10 @@ constexpr Op kOps[] = {
      .gradient = Derivative([](Term z, Term, Term g) {
        return -g.As(z->dtype) / z.Part("Imag").PlusI(z.Part("Real"));
      })},
-    {.signature = "Atan2(y: T, x: T) -> (z: T) {T: floats}",
-     .summary = "The angle of the point (x, y), from -pi to pi.",
-     .map = OneByOne<Floats>([](auto a, auto b) { return std::atan2(a, b); })},
+
     {.signature = "_Hypot(x: T, y: T) -> (z: T)",
      .summary = "sqrt(x * x + y * y), without overflow on the way.",
-     .map = OneByOne<Floats>([](auto a, auto b) { return std::hypot(a, b); })},
+     .map = OnVectors<Simd::kHypot>},
 };
 const OpFamily kFamily(kOps);
 

@@ -1,104 +1,159 @@
-// Element-wise functions of one operand.
+// Signs, rounding, roots, exponentials and logarithms.
+#include <cmath>
+
 #include "ops/family.h"
 #include "ops/pointwise.h"
+#include "ops/term.h"
 
 namespace runnel {
 namespace {
 
-using Signed = Types<int32_t, int64_t, int8_t, int16_t>;
+// Complex functions are written on the parts, for which there is vector code.
+
+Term ComplexSign(Term z) {
+  const Term magnitude = z.Part("ComplexAbs");
+  return z.Part("Real")("DivNoNan", magnitude).PlusI(z.Part("Imag")("DivNoNan", magnitude));
+}
+
+Term ComplexSqrt(Term z) {
+  const Term x = z.Part("Real");
+  const Term y = z.Part("Imag");
+  const Term larger = (x("Abs") * 0.5 + z.Part("ComplexAbs") * 0.5)("Sqrt");
+  const Term smaller = Where(y("IsInf"), larger, (y("Abs") * 0.5)("DivNoNan", larger));
+  const Term left = x("Less", 0);
+  return Where(left, smaller, larger).PlusI(Where(left, larger, smaller)("_CopySign", y));
+}
+
+Term ComplexExp(Term z) {
+  const Term magnitude = z.Part("Real")("Exp");
+  const Term y = z.Part("Imag");
+  return (magnitude * y("Cos")).PlusI(magnitude("MulNoNan", y("Sin")));
+}
+
+Term ComplexExpm1(Term z) {
+  const Term less_one = z.Part("Real")("Expm1");
+  const Term magnitude = z.Part("Real")("Exp");
+  const Term y = z.Part("Imag");
+  return (less_one - 2 * magnitude * (y * 0.5)("Sin")("Square")).PlusI(magnitude * y("Sin"));
+}
+
+Term ComplexLog1p(Term z) {
+  const Term x = z.Part("Real");
+  const Term y = z.Part("Imag");
+  const Term near = (x * (x + 2) + y * y)("Log1p") * 0.5;
+  const Term far = (x + 1)("_Hypot", y)("Log");
+  return Where(z.Part("ComplexAbs")("Less", 0.5), near, far).PlusI(y("Atan2", x + 1));
+}
+
+// The exponential is taken on the side where it cannot overflow.
+Term ComplexSigmoid(Term z) {
+  const Term right = z.Part("Real")("Greater", 0);
+  const Term power = Where(right, -z, z)("Exp");
+  return Where(right, 1, power) / (1 + power);
+}
+
+Lowered KeepIntegers(Builder& /*b*/, const Call& c) {
+  return IsInexact(c.dtype(0)) ? Lowered() : c.inputs[0];
+}
 
 constexpr Op kOps[] = {
     {.signature = "Neg(x: T) -> (y: T) {T: floats|signed|complexes}",
      .summary = "-x.",
-     .map = Pointwise<WordsAndComplexes, Simd::kNeg>([](auto a) { return -a; })},
+     .map = Pointwise<WordsAndComplexes, Simd::kNeg>(std::negate()),
+     .gradient = Derivative([](Term, Term, Term g) { return -g; })},
     {.signature = "Abs(x: T) -> (y: T) {T: floats|signed}",
      .summary = "The absolute value.",
-     .map = Pointwise<Signed, Simd::kAbs>([](auto a) { return a < 0 ? -a : a; })},
+     .map = Pointwise<Signed, Simd::kAbs>([](auto a) { return a < 0 ? -a : a; }),
+     .gradient = Derivative([](Term x, Term, Term g) { return g * x("Sign"); })},
     {.signature = "Sign(x: T) -> (y: T) {T: floats|signed|complexes}",
-     .summary = "-1, 0 or 1, by the sign of x; NaN stays.",
-     .map = Pointwise<Signed::With<float, double>>([](auto a) {
-       return a > 0 ? 1 : a < 0 ? -1 : a;
-     })},
-    {.signature = "Square(x: T) -> (y: T) {T: reals|complexes}",
-     .summary = "x * x.",
-     .lower = [](Builder& b, const Call& c) -> Lowered {
-       return b("Mul", {c.inputs[0], c.inputs[0]});
-     }},
-    {.signature = "Reciprocal(x: T) -> (y: T) {T: floats|signed|complexes}",
-     .summary = "1 / x.",
-     .lower = [](Builder& b, const Call& c) -> Lowered {
-       return b("RealDiv", {b.Scalar(c.inputs[0], 1), c.inputs[0]});
-     }},
+     .summary = "x / |x|, or 0 where x is 0.",
+     .lower = IfComplex([](Term z) { return ComplexSign(z); }),
+     .map = Pointwise<Signed, Simd::kSign>([](auto a) { return int{a > 0} - int{a < 0}; }),
+     .gradient = Derivative([](Term x, Term, Term) { return x("ZerosLike"); })},
+    {.signature = "_CopySign(x: T, y: T) -> (z: T)",
+     .summary = "The magnitude of x, with the sign of y.",
+     .map = Pointwise<Floats>([](auto a, auto b) { return std::copysign(a, b); })},
     {.signature = "Floor(x: T) -> (y: T) {T: floats}",
      .summary = "Rounds down.",
-     .map = OnVectors<Simd::kFloor>},
+     .map = OnVectors<Simd::kFloor>,
+     .gradient = NoGradient},
     {.signature = "Ceil(x: T) -> (y: T) {T: floats}",
      .summary = "Rounds up.",
-     .map = OnVectors<Simd::kCeil>},
+     .map = OnVectors<Simd::kCeil>,
+     .gradient = NoGradient},
     {.signature = "Round(x: T) -> (y: T) {T: floats|signed|complexes}",
      .summary = "Rounds to the nearest integer, and halves to the even one.",
-     .map = Pointwise<Indices, Simd::kRound>([](auto a) { return a; })},
+     .lower = KeepIntegers,
+     .map = OnVectors<Simd::kRound>,
+     .gradient = NoGradient},
+    {.signature = "Rint(x: T) -> (y: T) {T: floats}",
+     .summary = "Another spelling of Round, for floats.",
+     .lower = Composed([](Term x) { return x("Round"); })},
+    {.signature = "Square(x: T) -> (y: T) {T: reals|complexes}",
+     .summary = "x * x.",
+     .lower = Composed([](Term x) { return x * x; }),
+     .gradient = Derivative([](Term x, Term, Term g) { return g * (x.Conj() * 2); })},
     {.signature = "Sqrt(x: T) -> (y: T) {T: floats|complexes}",
      .summary = "The square root.",
-     .map = OneByOne<Complexes, Simd::kSqrt>([](auto z) { return std::sqrt(z); })},
+     .lower = IfComplex([](Term z) { return ComplexSqrt(z); }),
+     .map = OnVectors<Simd::kSqrt>,
+     .gradient = Derivative([](Term, Term y, Term g) { return y("SqrtGrad", g); })},
     {.signature = "Rsqrt(x: T) -> (y: T) {T: floats|complexes}",
      .summary = "1 / sqrt(x).",
-     .map = OnVectors<Simd::kRsqrt>},
+     .lower =
+         IfComplex([](Term z) { return z("Sqrt").Conj() / z.Part("ComplexAbs").As(z->dtype); }),
+     .map = OnVectors<Simd::kRsqrt>,
+     .gradient = Derivative([](Term, Term y, Term g) { return y("RsqrtGrad", g); })},
     {.signature = "Exp(x: T) -> (y: T) {T: floats|complexes}",
      .summary = "e to the power x.",
-     .map = OneByOne<Complexes, Simd::kExp>([](auto z) { return std::exp(z); })},
+     .lower = IfComplex([](Term z) { return ComplexExp(z); }),
+     .map = OnVectors<Simd::kExp>,
+     .gradient = Derivative([](Term, Term y, Term g) { return g * y.Conj(); })},
     {.signature = "Expm1(x: T) -> (y: T) {T: floats|complexes}",
      .summary = "exp(x) - 1, accurate near 0.",
-     .map = OnVectors<Simd::kExpm1>},
+     .lower = IfComplex([](Term z) { return ComplexExpm1(z); }),
+     .map = OnVectors<Simd::kExpm1>,
+     .gradient = Derivative([](Term x, Term, Term g) { return g * x.Conj()("Exp"); })},
     {.signature = "Log(x: T) -> (y: T) {T: floats|complexes}",
      .summary = "The natural logarithm.",
-     .map = OneByOne<Complexes, Simd::kLog>([](auto z) { return std::log(z); })},
+     .lower = IfComplex([](Term z) { return z.Part("ComplexAbs")("Log").PlusI(z.Part("Angle")); }),
+     .map = OnVectors<Simd::kLog>,
+     .gradient = Derivative([](Term x, Term, Term g) { return g / x.Conj(); })},
     {.signature = "Log1p(x: T) -> (y: T) {T: floats|complexes}",
      .summary = "log(1 + x), accurate near 0.",
-     .map = OnVectors<Simd::kLog1p>},
-    {.signature = "Tanh(x: T) -> (y: T) {T: floats|complexes}",
-     .summary = "The hyperbolic tangent.",
-     .map = OnVectors<Simd::kTanh>},
+     .lower = IfComplex([](Term z) { return ComplexLog1p(z); }),
+     .map = OnVectors<Simd::kLog1p>,
+     .gradient = Derivative([](Term x, Term, Term g) { return g / (1 + x.Conj()); })},
     {.signature = "Sigmoid(x: T) -> (y: T) {T: floats|complexes}",
      .summary = "1 / (1 + exp(-x)).",
-     .map = OnVectors<Simd::kSigmoid>},
-    {.signature = "Erf(x: T) -> (y: T) {T: floats}",
-     .summary = "The error function.",
-     .map = OnVectors<Simd::kErf>},
-    {.signature = "Erfc(x: T) -> (y: T) {T: floats}",
-     .summary = "1 - erf(x), accurate for large x.",
-     .map = OnVectors<Simd::kErfc>},
-    {.signature = "Sin(x: T) -> (y: T) {T: floats|complexes}",
-     .summary = "The sine.",
-     .map = OnVectors<Simd::kSin>},
-    {.signature = "Cos(x: T) -> (y: T) {T: floats|complexes}",
-     .summary = "The cosine.",
-     .map = OnVectors<Simd::kCos>},
+     .lower = IfComplex([](Term z) { return ComplexSigmoid(z); }),
+     .map = OnVectors<Simd::kSigmoid>,
+     .gradient = Derivative([](Term, Term y, Term g) { return y.Conj()("SigmoidGrad", g); })},
 
-    {.signature = "TanhGrad(y: T, dy: T) -> (z: T) {T: floats|complexes}",
-     .summary = "The gradient of Tanh, from its output.",
-     .lower = [](Builder& b, const Call& c) -> Lowered {
-       Value* y = c.inputs[0];
-       return b("Mul", {c.inputs[1], b("Sub", {b.Scalar(y, 1), b("Square", {y})})});
-     }},
-    {.signature = "SigmoidGrad(y: T, dy: T) -> (z: T) {T: floats|complexes}",
-     .summary = "The gradient of Sigmoid, from its output.",
-     .lower = [](Builder& b, const Call& c) -> Lowered {
-       Value* y = c.inputs[0];
-       return b("Mul", {b("Mul", {c.inputs[1], y}), b("Sub", {b.Scalar(y, 1), y})});
-     }},
     {.signature = "SqrtGrad(y: T, dy: T) -> (z: T) {T: floats|complexes}",
      .summary = "The gradient of Sqrt, from its output.",
-     .lower = [](Builder& b, const Call& c) -> Lowered {
-       return b("RealDiv", {b("Mul", {c.inputs[1], b.Scalar(c.inputs[0], 0.5)}), c.inputs[0]});
-     }},
+     .lower = Composed([](Term y, Term dy) { return (dy * 0.5 / y.Conj())("_WhereNonzero", dy); }),
+     .gradient = Partials([](Term y, Term, Term z, Term g) {
+       const Term ratio = g / y;
+       return Values{-ratio.Conj() * z, ratio * 0.5};
+     }),
+     .traits = kWidensHalves},
     {.signature = "RsqrtGrad(y: T, dy: T) -> (z: T) {T: floats|complexes}",
      .summary = "The gradient of Rsqrt, from its output.",
-     .lower = [](Builder& b, const Call& c) -> Lowered {
-       Value* y = c.inputs[0];
-       return b("Mul",
-                {b("Mul", {b("Mul", {c.inputs[1], y}), b.Scalar(y, -0.5)}), b("Square", {y})});
-     }},
+     .lower = Composed([](Term y, Term dy) {
+       return (dy * y.Conj() * -0.5 * y.Conj()("Square"))("_WhereNonzero", dy);
+     }),
+     .gradient = Partials([](Term y, Term dy, Term, Term g) {
+       return Values{-1.5 * g.Conj() * dy * y.Conj()("Square"), y.Conj()("RsqrtGrad", g)};
+     }),
+     .traits = kWidensHalves},
+    {.signature = "SigmoidGrad(y: T, dy: T) -> (z: T) {T: floats|complexes}",
+     .summary = "The gradient of Sigmoid, from its output.",
+     .lower = Composed([](Term y, Term dy) { return dy * y * (1 - y); }),
+     .gradient = Partials([](Term y, Term dy, Term, Term g) {
+       return Values{g * dy.Conj() * (1 - 2 * y.Conj()), y.Conj()("SigmoidGrad", g)};
+     }),
+     .traits = kWidensHalves},
 };
 const OpFamily kFamily(kOps);
 

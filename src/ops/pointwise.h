@@ -10,6 +10,7 @@
 
 namespace runnel {
 
+using Signed = Indices::With<int8_t, int16_t>;
 // For formulas that give the same bits whether or not their operands have a sign.
 using Words = Types<uint8_t, uint16_t, uint32_t, uint64_t>;
 using WordsAndComplexes = Words::With<std::complex<float>, std::complex<double>>;

@@ -1,7 +1,7 @@
 // Ops that combine the elements along some axes.
-#include <limits>
-
 #include "ops/family.h"
+#include "ops/pointwise.h"
+#include "ops/reduction_gradients.h"
 #include "ops/term.h"
 
 namespace runnel {
@@ -50,23 +50,6 @@ std::vector<AxisSplit> Passes(const Call& c) {
 }
 
 template <class T>
-void ReduceIntegers(Reduction kind, const AxisSplit& s, const T* in, T* out) {
-  const auto reduce = [&](T identity, auto combine) {
-    std::fill_n(out, s.outer * s.inner, identity);
-    for (int64_t i = 0; i < s.outer; ++i) {
-      for (int64_t k = 0; k < s.length; ++k) {
-        for (T* to = out + i * s.inner; to < out + (i + 1) * s.inner; ++to)
-          *to = static_cast<T>(combine(*to, *in++));
-      }
-    }
-  };
-  if (kind == Reduction::kSum) reduce(0, std::plus());
-  if (kind == Reduction::kProduct) reduce(1, std::multiplies());
-  if (kind == Reduction::kMax) reduce(std::numeric_limits<T>::lowest(), std::ranges::max);
-  if (kind == Reduction::kMin) reduce(std::numeric_limits<T>::max(), std::ranges::min);
-}
-
-template <class T>
 Kernel ReductionKernel(const Call& c, Reduction kind, bool mean) {
   const int64_t count = c.shape(0).count() / c.out().count();
   return [kind, mean, count, passes = Passes(c)](Context& x) {
@@ -76,11 +59,7 @@ Kernel ReductionKernel(const Call& c, Reduction kind, bool mean) {
       Tensor next =
           &pass == &passes.back() ? Tensor() : Tensor(kDTypeOf<T>, {pass.outer * pass.inner});
       T* out = next ? next.data<T>() : x.out<T>();
-      if constexpr (std::is_floating_point_v<T>) {
-        Reduce(kind, pass, in, out, x.scratch());
-      } else {
-        ReduceIntegers(kind, pass, in, out);
-      }
+      Reduce(kind, pass, in, out, x.scratch());
       in = out;
       partial = std::move(next);
     }
@@ -92,55 +71,50 @@ Kernel ReductionKernel(const Call& c, Reduction kind, bool mean) {
 
 template <Reduction kKind, bool kMean = false>
 Kernel PrepareReduction(const Call& c) {
-  return Dispatch(Reals::With<bool>{}, c.dtype(0),
+  return Dispatch(Numbers{}, c.dtype(0) == DType::kBool ? DType::kUint8 : Unquantized(c.dtype(0)),
                   [&]<class T> { return ReductionKernel<T>(c, kKind, kMean); });
+}
+
+// The reduction `op` of `x`, along the call's axes.
+Term Reduced(std::string_view op, const Call& c, Term x) {
+  return x.With({{"keep_dims", c.Bool("keep_dims")}}, op, Term(x.builder(), c.inputs[1]));
 }
 
 // Reducing only axes of length one is a reshape.
 Lowered SimplifyReduction(Builder& b, const Call& c) {
-  if (IsComplex(c.dtype(0)) && !c.Is("Prod")) {
-    const auto reduce = [&](std::string_view part) {
-      return Term(b, c.inputs[0]).Part(part).With(c.attrs, c.op->name(), Term(b, c.inputs[1]));
-    };
-    return {reduce("Real").PlusI(reduce("Imag"))};
-  }
   return c.IsStatic() && c.out().count() == c.shape(0).count() ? b.Reshape(c.inputs[0], c.out())
                                                                : Lowered();
 }
 
+Lowered LowerSum(Builder& b, const Call& c) {
+  const Term x(b, c.inputs[0]);
+  if (!IsComplex(x->dtype)) return SimplifyReduction(b, c);
+  return {Reduced(c.op->name(), c, x.Part("Real")).PlusI(Reduced(c.op->name(), c, x.Part("Imag")))};
+}
+
 // Integers are summed in 64 bits, so that a mean cannot overflow where its operands fit.
 Lowered LowerMean(Builder& b, const Call& c) {
-  if (IsInexact(c.dtype(0))) return SimplifyReduction(b, c);
-  const Attrs wide = {{"out_type", DType::kInt64}};
-  Value* sum = b("Sum", {b.Cast(c.inputs[0], DType::kInt64), c.inputs[1]},
-                 {{"keep_dims", c.Bool("keep_dims")}});
-  const auto at_least_one = [&](Value* x) { return b("Maximum", {x, b.Scalar(x, 1)}); };
-  Value* count =
-      b("RealDiv", {b("Size", {c.inputs[0]}, wide), at_least_one(b("Size", {sum}, wide))});
-  return b.Cast(b("RealDiv", {sum, at_least_one(count)}), c.dtype(0));
+  if (IsInexact(c.dtype(0))) return LowerSum(b, c);
+  const Term x(b, c.inputs[0]);
+  const DType wide = x->dtype == DType::kUint64 ? DType::kUint64 : DType::kInt64;
+  const Term sum = Reduced("Sum", c, x.As(wide));
+  const auto size = [](Term t) {
+    return t.With({{"out_type", DType::kInt64}}, "Size")("Maximum", 1);
+  };
+  return {(sum / (size(x) / size(sum))("Maximum", 1).As(wide)).As(x->dtype)};
 }
 
-void CumsumShape(Call& c) {
-  c.ShapeOfRank(1, 0);
-  SameShape(c);
+Lowered LowerEuclideanNorm(Builder& b, const Call& c) {
+  const Term x(b, c.inputs[0]);
+  const Term squares =
+      IsComplex(x->dtype) ? x.Part("Real")("Square") + x.Part("Imag")("Square") : x("Square");
+  const Term sum = Reduced("Sum", c, squares);
+  return {(IsFloating(sum->dtype) ? sum : sum.As(DType::kDouble))("Sqrt").As(x->dtype)};
 }
 
-void RunCumsum(Context& x) {
-  const AxisSplit s = SplitAround(x.in(0).shape(), NormalizeAxis(x.in(1).ToInt(), x.in(0).rank()));
-  const bool exclusive = x.call().Bool("exclusive");
-  const int64_t step = x.call().Bool("reverse") ? -s.inner : s.inner;
-  Dispatch(Reals{}, x.in(0).dtype(), [&]<class T> {
-    for (int64_t i = 0; i < s.outer; ++i) {
-      const int64_t start = (i * s.length + (step < 0 ? s.length - 1 : 0)) * s.inner;
-      const T* in = x.in<T>(0) + start;
-      T* out = x.out<T>() + start;
-      for (int64_t j = 0; j < s.inner; ++j) out[j] = exclusive ? T{0} : in[j];
-      for (int64_t k = 1; k < s.length; ++k) {
-        for (int64_t j = k * step; j < k * step + s.inner; ++j)
-          out[j] = static_cast<T>(out[j - step] + in[exclusive ? j - step : j]);
-      }
-    }
-  });
+Term HalfSumOfSquares(Term x) {
+  Builder& b = x.builder();
+  return Term(b, b("Sum", {b.Reshape(x("Square"), {-1}), b.Int32(0)})) * 0.5;
 }
 
 using enum Reduction;
@@ -150,8 +124,9 @@ constexpr Op kOps[] = {
                   "T: numbers, Tidx: indices = int32}",
      .summary = "The sum along some axes.",
      .shape = ReductionShape,
-     .lower = SimplifyReduction,
+     .lower = LowerSum,
      .prepare = PrepareReduction<kSum>,
+     .gradient = SumGradient,
      .traits = kWidensHalves},
     {.signature = "Mean(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: bool = "
                   "false, T: numbers, Tidx: indices = int32}",
@@ -159,6 +134,7 @@ constexpr Op kOps[] = {
      .shape = ReductionShape,
      .lower = LowerMean,
      .prepare = PrepareReduction<kSum, true>,
+     .gradient = MeanGradient,
      .traits = kWidensHalves},
     {.signature = "Prod(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: bool = "
                   "false, T: numbers, Tidx: indices = int32}",
@@ -166,6 +142,7 @@ constexpr Op kOps[] = {
      .shape = ReductionShape,
      .lower = SimplifyReduction,
      .prepare = PrepareReduction<kProduct>,
+     .gradient = ProdGradient,
      .traits = kWidensHalves},
     {.signature = "Max(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: bool = false, "
                   "T: reals|quantized, Tidx: indices = int32}",
@@ -173,6 +150,7 @@ constexpr Op kOps[] = {
      .shape = ReductionShape,
      .lower = SimplifyReduction,
      .prepare = PrepareReduction<kMax>,
+     .gradient = ExtremeGradient,
      .traits = kWidensHalves},
     {.signature = "Min(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: bool = false, "
                   "T: reals|quantized, Tidx: indices = int32}",
@@ -180,6 +158,7 @@ constexpr Op kOps[] = {
      .shape = ReductionShape,
      .lower = SimplifyReduction,
      .prepare = PrepareReduction<kMin>,
+     .gradient = ExtremeGradient,
      .traits = kWidensHalves},
     {.signature = "All(input: bool, reduction_indices: Tidx) -> (output: bool) {keep_dims: bool = "
                   "false, Tidx: indices = int32}",
@@ -189,11 +168,17 @@ constexpr Op kOps[] = {
                   "false, Tidx: indices = int32}",
      .summary = "Whether some element along some axes is true.",
      .lower = [](Builder& b, const Call& c) -> Lowered { return b("Max", c.inputs, c.attrs); }},
-    {.signature = "Cumsum(x: T, axis: Tidx) -> (out: T) {exclusive: bool = false, reverse: bool = "
-                  "false, T: numbers, Tidx: indices = int32}",
-     .summary = "The running sum along an axis.",
-     .shape = CumsumShape,
-     .run = RunCumsum,
+    {.signature = "EuclideanNorm(input: T, reduction_indices: Tidx) -> (output: T) {keep_dims: "
+                  "bool = false, T: numbers, Tidx: indices = int32}",
+     .summary = "The root of the sum of squared magnitudes along some axes.",
+     .shape = ReductionShape,
+     .lower = LowerEuclideanNorm,
+     .gradient = EuclideanNormGradient,
+     .traits = kWidensHalves},
+    {.signature = "L2Loss(t: T) -> (output: T) {T: floats}",
+     .summary = "Half the sum of the squares of all elements.",
+     .lower = Composed([](Term x) { return HalfSumOfSquares(x); }),
+     .gradient = Derivative([](Term x, Term, Term g) { return x * g; }),
      .traits = kWidensHalves},
 };
 const OpFamily kFamily(kOps);

@@ -30,7 +30,9 @@ class Term {
 
   Term Like(double number) const { return {*b_, b_->Scalar(value_, number)}; }
   static Term Like(Term term) { return term; }
-  Term As(DType dtype) const { return {*b_, b_->Cast(value_, dtype)}; }
+  Term As(DType dtype) const {
+    return dtype == value_->dtype ? *this : Term(*b_, b_->Cast(value_, dtype));
+  }
   // The conjugate, which for a real term is the term.
   Term Conj() const { return IsComplex(value_->dtype) ? (*this)("Conj") : *this; }
   // Real, Imag, ComplexAbs or Angle.
@@ -82,7 +84,7 @@ constexpr auto Composed(Formula /*formula*/) {
   };
 }
 
-// The `lower` of an op that is `formula` of a complex input, and has a kernel for a real one.
+// The same for complex inputs only.
 template <class Formula>
 constexpr auto IfComplex(Formula /*formula*/) {
   return +[](Builder& b, const Call& c) {
