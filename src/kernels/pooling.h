@@ -12,8 +12,9 @@ enum class Pooling : uint8_t { kMax, kAverage };
 template <class T>
 void Pool(Pooling kind, const Window& window, const T* input, T* out);
 
-// Sends each output's gradient to the first of its window's largest inputs.
+// Sends each output's gradient to the first of its window's largest inputs, or shares it among them
+// all. An average needs no `input`.
 template <class T>
-void MaxPoolGradient(const Window& window, const T* input, const T* gradient, T* out);
+void PoolGradient(Pooling kind, const Window& window, const T* input, const T* gradient, T* out);
 
 }  // namespace runnel

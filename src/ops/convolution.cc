@@ -1,4 +1,6 @@
 // Convolutions. Every spelling becomes "_Conv".
+#include "ops/convolution.h"
+
 #include "kernels/convolution.h"
 
 #include "ops/family.h"
@@ -13,12 +15,7 @@ void ConvShape(Call& c) {
   const int rank = sliding.rank();
   const Shape input = c.ShapeOfRank(0, rank + 2);
   const Shape filter = c.ShapeOfRank(1, rank + 2);
-  if (input.back() >= 0 && filter.known()) {
-    const int64_t depth = filter[rank];
-    Require(depth > 0 && input.back() > 0 && input.back() % depth == 0 &&
-                filter.back() % (input.back() / depth) == 0,
-            "expected the channels of the input {} to fit the filter {}", input, filter);
-  }
+  CheckGroups(input, filter);
   c.out() = sliding.OutputPixels(input, filter.sizes()).Append(filter.back());
 }
 
@@ -55,6 +52,23 @@ Kernel ConvKernel(const Call& c) {
   };
 }
 
+// Brings a convolution into a form that has a fast kernel.
+Lowered LowerConv(Builder& b, const Call& c) {
+  if (!IsFloating(c.dtype(0))) {
+    // Sums of integers are exact in double up to 2^53, and then wrap around on their way back.
+    Value* sums =
+        b("_Conv", {b.Cast(c.inputs[0], DType::kDouble), b.Cast(c.inputs[1], DType::kDouble)},
+          c.attrs);
+    return b.Cast(b.Cast(sums, DType::kInt64), c.dtype(0));
+  }
+  if (!c.IsStatic() || c.shape(1).end()[-2] != 1) return {};
+  const int64_t channels = c.shape(0).back();
+  if (channels == 1 || c.out().back() <= channels) return {};
+  Values inputs = c.inputs;
+  inputs[0] = RepeatChannels(b, inputs[0], c.out().back() / channels);
+  return b.Emit("_Conv", inputs, c.attrs, c.payload);
+}
+
 Value* Convolve(Builder& b, const Call& c, Value* filter, int rank) {
   Value* input = ToChannelsLast(b, c, c.inputs[0], rank);
   return FromChannelsLast(b, c, b("_Conv", {input, filter}, Sliding::OfNode(c, rank).ToAttrs()),
@@ -70,77 +84,62 @@ Lowered LowerDepthwise(Builder& b, const Call& c) {
   return Convolve(b, c, b("Reshape", {c.inputs[1], b.Concat({size, b.Vector({1, -1})}, 0)}), 2);
 }
 
-Lowered LowerBiasAdd(Builder& b, const Call& c) {
-  if (c.shape(0).has_rank() && !IsChannelsFirst(c) && c.shape(0).back() >= 0 && c.shape(1).known())
-    return b("AddV2", c.inputs);
-  return {};
-}
-
-int ChannelAxis(const Call& c) {
-  return IsChannelsFirst(c) ? 1 : c.ShapeOfLeastRank(0, 2).rank() - 1;
-}
-
-void BiasAddShape(Call& c) {
-  c.out() = c.ShapeOfLeastRank(0, 2);
-  Require(c.ShapeOfRank(1, 1).CompatibleWith({c.out()[ChannelAxis(c)]}),
-          "expected a bias for each channel of the shape {}, got the shape {}", c.out(),
-          c.shape(1));
-}
-
-Lowered ExpandBiasAdd(Builder& b, const Call& c) {
-  Shape aligned = c.shape(1);
-  while (aligned.rank() < c.out().rank() - ChannelAxis(c)) aligned.Append(1);
-  return b("AddV2", {c.inputs[0], b.Reshape(c.inputs[1], aligned)});
-}
-
-Lowered ExpandBiasAddGrad(Builder& b, const Call& c) {
-  Ints axes;
-  for (int axis = 0; axis < c.shape(0).rank(); ++axis) {
-    if (axis != ChannelAxis(c)) axes.push_back(axis);
-  }
-  return b("Sum", {c.inputs[0], b.Vector(axes)});
-}
-
 constexpr Op kOps[] = {
     {.signature = "Conv2D(input: T, filter: T) -> (output: T) {T: floats|int32, strides: "
                   "list(int), use_cudnn_on_gpu: bool = true, padding: 'SAME'|'VALID'|'EXPLICIT', "
                   "explicit_paddings: list(int) = [], data_format: 'NHWC'|'NCHW' = 'NHWC', "
                   "dilations: list(int) = [1, 1, 1, 1]}",
      .summary = "Slides filters of shape [height, width, in / groups, out] over images.",
-     .lower = [](Builder& b, const Call& c) -> Lowered { return Convolve(b, c, c.inputs[1], 2); }},
+     .lower = [](Builder& b, const Call& c) -> Lowered { return Convolve(b, c, c.inputs[1], 2); },
+     .gradient = ConvolutionGradient,
+     .traits = kWidensHalves},
     {.signature = "Conv3D(input: T, filter: T) -> (output: T) {T: floats, strides: list(int) >= 5, "
                   "padding: 'SAME'|'VALID', data_format: 'NDHWC'|'NCDHW' = 'NDHWC', dilations: "
                   "list(int) = [1, 1, 1, 1, 1]}",
      .summary = "Slides filters of shape [depth, height, width, in, out] over volumes.",
-     .lower = [](Builder& b, const Call& c) -> Lowered { return Convolve(b, c, c.inputs[1], 3); }},
+     .lower = [](Builder& b, const Call& c) -> Lowered { return Convolve(b, c, c.inputs[1], 3); },
+     .gradient = ConvolutionGradient,
+     .traits = kWidensHalves},
     {.signature = "DepthwiseConv2dNative(input: T, filter: T) -> (output: T) {T: floats, strides: "
                   "list(int), padding: 'SAME'|'VALID'|'EXPLICIT', explicit_paddings: list(int) = "
                   "[], data_format: 'NHWC'|'NCHW' = 'NHWC', dilations: list(int) = [1, 1, 1, 1]}",
      .summary = "Convolves each channel of images with its own filters.",
-     .lower = LowerDepthwise},
+     .lower = LowerDepthwise,
+     .gradient = ConvolutionGradient,
+     .traits = kWidensHalves},
     {.signature =
          "_Conv(input: T, filter: T) -> (output: T) {strides: list(int), dilations: list(int), "
          "same: bool, pads: list(int)}",
      .summary = "A convolution of any rank and number of groups, channels last, with an epilogue.",
      .shape = ConvShape,
+     .lower = LowerConv,
      .prepare =
          [](const Call& c) {
            return Dispatch(Floats{}, c.dtype(0), [&]<class T> { return ConvKernel<T>(c); });
          },
      .traits = kAnyRank | kTakesEpilogue},
-    {.signature = "BiasAdd(value: T, bias: T) -> (output: T) {T: numbers, data_format: "
-                  "'NHWC'|'NCHW' = 'NHWC'}",
-     .summary = "Adds a value to each channel.",
-     .shape = BiasAddShape,
-     .lower = LowerBiasAdd,
-     .expand = ExpandBiasAdd},
-    {.signature = "BiasAddGrad(out_backprop: T) -> (output: T) {T: numbers, data_format: "
-                  "'NHWC'|'NCHW' = 'NHWC'}",
-     .summary = "The gradient of BiasAdd's bias: the sum within each channel.",
-     .shape = [](Call& c) { c.out() = {c.ShapeOfLeastRank(0, 2)[ChannelAxis(c)]}; },
-     .expand = ExpandBiasAddGrad},
 };
 const OpFamily kFamily(kOps);
 
 }  // namespace
+
+bool IsDepthwise(const Call& c) { return c.op->name().starts_with("Depthwise"); }
+
+void CheckGroups(const Shape& input, const Shape& filter) {
+  const int64_t depth = filter.end()[-2];
+  if (input.back() < 0 || depth < 0 || filter.back() < 0) return;
+  Require(depth > 0 && input.back() > 0 && input.back() % depth == 0 &&
+              filter.back() % (input.back() / depth) == 0,
+          "expected the channels of the input {} to fit the filter {}", input, filter);
+}
+
+Value* RepeatChannels(Builder& b, Value* x, int64_t times) {
+  Shape shape = x->shape;
+  StridedView view = StridedView::Dense(shape);
+  view.dims.push_back(times);
+  view.strides.push_back(0);
+  shape[shape.rank() - 1] *= times;
+  return b.Reshape(b.View(x, std::move(view)), shape);
+}
+
 }  // namespace runnel

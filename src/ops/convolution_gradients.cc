@@ -1,39 +1,49 @@
 // The gradients of a convolution. The one for its input is also the transposed convolution.
+#include "kernels/depthwise_gradient.h"
 #include "kernels/filter_gradient.h"
+#include "ops/convolution.h"
 #include "ops/family.h"
 #include "ops/sliding.h"
 
 namespace runnel {
 namespace {
 
-Shape ChannelsLast(const Call& c, const Shape& s) {
-  return IsChannelsFirst(c) ? Shape{s[0], s[2], s[3], s[1]} : s;
+// The shape that _Conv's filter would have.
+Shape GroupedFilter(const Call& c, const Shape& filter) {
+  if (!IsDepthwise(c)) return filter;
+  return {filter[0], filter[1], 1, MultiplyDims(filter[2], filter[3])};
 }
 
-// The last input must have the shape that the convolution of `input` by `filter` gives.
-void CheckGradient(const Call& c, const Shape& input, const Shape& filter) {
+// The last input must have the shape that the convolution of `input` by `given` gives.
+void CheckGradient(const Call& c, const Shape& input, const Shape& given) {
+  const int rank = SpatialRank(c);
   const Shape image = ChannelsLast(c, input);
-  if (image[3] >= 0 && filter[2] >= 0 && image[3] != filter[2]) {
-    Fail(filter[2] > 0 && image[3] % filter[2] == 0 ? Code::kUnimplemented : Code::kInvalidArgument,
-         "expected the channels of the input {} to match the filter {}; Runnel has no gradients "
-         "for groups",
-         input, filter);
-  }
+  const Shape filter = GroupedFilter(c, given);
+  if (IsDepthwise(c)) Unify({image.back()}, {given[2]});
+  CheckGroups(image, filter);
   const Shape expected =
-      Sliding::OfNode(c, 2).OutputPixels(image, filter.sizes()).Append(filter[3]);
-  Require(expected.CompatibleWith(ChannelsLast(c, c.ShapeOfRank(2, 4))),
-          "expected out_backprop to have the shape {}, got {}", expected, c.shape(2));
+      Sliding::OfNode(c, rank).OutputPixels(image, filter.sizes()).Append(filter.back());
+  Require(expected.CompatibleWith(ChannelsLast(c, c.ShapeOfRank(2, rank + 2))),
+          "expected out_backprop to have the shape {}, channels last, got {}", expected,
+          c.shape(2));
 }
 
 void InputGradientShape(Call& c) {
-  const Shape filter = c.ShapeOfRank(1, 4);
+  const int rank = SpatialRank(c) + 2;
+  const Shape filter = c.ShapeOfRank(1, rank);
   Shape sizes = c.ValueAsShape(0);
-  if (sizes.rank() == 2) {
-    sizes =
-        sizes.Inserting(0, c.ShapeOfRank(2, 4)[0]).Inserting(IsChannelsFirst(c) ? 1 : 3, filter[2]);
-  }
-  c.out() = Unify(sizes, Shape::OfRank(4));
+  if (sizes.rank() == 2 && c.Is("Conv2DBackpropInput"))
+    sizes = InNodeFormat(c, {c.ShapeOfRank(2, rank)[0], sizes[0], sizes[1], filter[2]});
+  Shape image = ChannelsLast(c, Unify(sizes, Shape::OfRank(rank)));
+  image[0] = Unify({image[0]}, {c.ShapeOfRank(2, rank)[0]})[0];
+  c.out() = InNodeFormat(c, image);
   CheckGradient(c, c.out(), filter);
+}
+
+void FilterGradientShape(Call& c) {
+  const int rank = SpatialRank(c) + 2;
+  c.out() = Unify(c.ValueAsShape(1), Shape::OfRank(rank));
+  CheckGradient(c, c.ShapeOfRank(0, rank), c.out());
 }
 
 // The filter with zeros between its taps in place of a dilation, and after them up to `length`.
@@ -50,64 +60,129 @@ Value* Spread(Builder& b, Value* filter, int axis, int64_t dilation, int64_t len
   return pad(b.Narrow(b.Reshape(filter, shape), axis, 0, extent), axis, length - extent);
 }
 
-// Of the padded input, positions that differ by the stride meet the same taps. So one convolution
-// of stride 1, with the taps reversed and a set of channels for each phase, gives all of them.
-Lowered ExpandInputGradient(Builder& b, const Call& c) {
-  const Shape image = ChannelsLast(c, c.out());
-  if (c.shape(2).count() == 0)
-    return b("Fill", {b.Vector(c.out().ToInts()), b.Scalar(c.inputs[1], 0)});
-  const Window w = Sliding::OfNode(c, 2).Over(image, c.shape(1).sizes());
-  Value* filter = c.inputs[1];
-  Value* gradient = ToChannelsLast(b, c, c.inputs[2], 2);
-  Sliding sliding = {.strides = {1, 1}};
-  Ints taps;
-  for (int axis = 0; const WindowAxis& a : {w.y, w.x}) {
+// Of the padded input, positions that differ by the stride meet the same taps. So a convolution of
+// stride 1, with the taps reversed and a set of channels for each phase, gives all of them.
+Value* Deconvolve(Builder& b, Value* gradient, Value* filter, const Sliding& forward,
+                  const Shape& image) {
+  const int rank = forward.rank();
+  const Shape given = filter->shape;
+  const int64_t groups = image.back() / given[rank];
+  const int64_t depth = given.back() / groups;
+  Sliding sliding = {.strides = Ints(rank, 1)};
+  Shape taps;
+  Shape split;  // Each axis of the filter as taps and phases.
+  for (int axis = 0; axis < rank; ++axis) {
+    const WindowAxis a = forward.Axis(axis, image[axis + 1], given[axis]);
     const int64_t reach = CeilDiv((a.size - 1) * a.dilation + 1, a.stride);
     if (a.stride > 1) filter = Spread(b, filter, axis, a.dilation, reach * a.stride);
-    taps.push_back(a.stride > 1 ? reach : a.size);
+    taps.Append(a.stride > 1 ? reach : a.size);
+    split.Append(taps.back()).Append(a.stride);
     sliding.dilations.push_back(a.stride > 1 ? 1 : a.dilation);
     // Only the blocks of phases that overlap the unpadded input are computed.
     const int64_t before = reach - 1 - a.before / a.stride;
     const int64_t after = CeilDiv(a.before + a.input, a.stride) - a.output;
     const int64_t cut_before = std::max<int64_t>(0, -before);
-    gradient = b.Narrow(gradient, ++axis, cut_before,
+    gradient = b.Narrow(gradient, axis + 1, cut_before,
                         std::max<int64_t>(0, a.output - cut_before + std::min<int64_t>(0, after)));
     sliding.pads.insert(sliding.pads.end(),
                         {std::max<int64_t>(0, before), std::max<int64_t>(0, after)});
   }
-  const int64_t channels = image[3];
-  const int64_t depth = c.shape(1)[3];
-  StridedView view =
-      StridedView::Dense({taps[0], w.y.stride, taps[1], w.x.stride, channels, depth});
-  view.Narrow(0, taps[0] - 1, taps[0], -1);
-  view.Narrow(2, taps[1] - 1, taps[1], -1);
-  filter = b.Reshape(b.View(filter, view.Permuted(Ints{0, 2, 5, 1, 3, 4})),
-                     {taps[0], taps[1], depth, w.y.stride * w.x.stride * channels});
-  Value* blocks = b("_Conv", {gradient, filter}, sliding.ToAttrs());
-  const Shape s = blocks->shape;
-  Value* x = b.Transpose(b.Reshape(blocks, {s[0], s[1], s[2], w.y.stride, w.x.stride, channels}),
-                         {0, 1, 3, 2, 4, 5});
-  x = b.Reshape(x, {s[0], s[1] * w.y.stride, s[2] * w.x.stride, channels});
-  x = b.Narrow(b.Narrow(x, 1, w.y.before % w.y.stride, image[1]), 2, w.x.before % w.x.stride,
-               image[2]);
-  return FromChannelsLast(b, c, x, 2);
+
+  // From [tap, phase]..., in, group, out to taps..., out, phases..., group, in.
+  StridedView view = StridedView::Dense(split.Append(given[rank]).Append(groups).Append(depth));
+  Ints order(2L * rank + 3);
+  for (int axis = 0; axis < rank; ++axis) {
+    view.Narrow(2 * axis, taps[axis] - 1, taps[axis], -1);
+    order[axis] = 2L * axis;
+    order[rank + 1 + axis] = 2L * axis + 1;
+  }
+  order[rank] = 2L * rank + 2;
+  order[2L * rank + 1] = 2L * rank + 1;
+  order.back() = 2L * rank;
+  const int64_t phases = Shape(forward.strides).count();
+  filter = b.Reshape(b.View(filter, view.Permuted(order)),
+                     taps.Append(depth).Append(MultiplyDims(phases, image.back())));
+  // A group's outputs must be neighbours, so with groups each phase is a convolution of its own.
+  Values parts(groups > 1 ? phases : 1);
+  const int64_t width = taps.back() / std::ssize(parts);
+  for (int64_t i = 0; i < std::ssize(parts); ++i)
+    parts[i] =
+        b("_Conv", {gradient, b.Narrow(filter, rank + 1, i * width, width)}, sliding.ToAttrs());
+  Value* x = parts.size() > 1 ? b.Concat(parts, rank + 1) : parts[0];
+
+  Shape whole = x->shape;
+  Ints interleaved = {0};
+  for (int axis = 1; axis <= rank; ++axis) {
+    interleaved.insert(interleaved.end(), {axis, rank + axis});
+    whole[axis] *= forward.strides[axis - 1];
+  }
+  interleaved.push_back(2L * rank + 1);
+  whole[rank + 1] = image.back();
+  x = b.Reshape(x, x->shape.Slice(0, rank + 1).Append(forward.strides).Append(image.back()));
+  x = b.Reshape(b.Transpose(x, interleaved), whole);
+  for (int axis = 0; axis < rank; ++axis) {
+    const WindowAxis a = forward.Axis(axis, image[axis + 1], given[axis]);
+    x = b.Narrow(x, axis + 1, a.before % a.stride, a.input);
+  }
+  return x;
+}
+
+Lowered ExpandInputGradient(Builder& b, const Call& c) {
+  if (c.shape(2).count() == 0) return b.Constant(Tensor::Zeros(c.out_dtype(), c.out()));
+  const int rank = SpatialRank(c);
+  const Shape image = ChannelsLast(c, c.out());
+  const Shape filter = GroupedFilter(c, c.shape(1));
+  // With several filters for each channel, each has a copy of the channel, and the copies add up.
+  const int64_t copies = filter[rank] == 1 && image.back() > 1 ? filter.back() / image.back() : 1;
+  Shape copied = image;
+  copied[rank + 1] *= copies;
+  Value* x = Deconvolve(b, ToChannelsLast(b, c, c.inputs[2], rank), b.Reshape(c.inputs[1], filter),
+                        Sliding::OfNode(c, rank), copied);
+  if (copies > 1) x = b("Sum", {b.Reshape(x, Shape(image).Append(copies)), b.Int32(-1)});
+  return FromChannelsLast(b, c, x, rank);
 }
 
 Lowered ExpandFilterGradient(Builder& b, const Call& c) {
-  if (c.shape(2).count() == 0) return b("Fill", {c.inputs[1], b.Scalar(c.inputs[0], 0)});
-  return b("_FilterGradient",
-           {ToChannelsLast(b, c, c.inputs[0], 2), ToChannelsLast(b, c, c.inputs[2], 2)},
-           Sliding::OfNode(c, 2).ToAttrs(c.out().ToInts()));
+  if (c.shape(2).count() == 0) return b.Constant(Tensor::Zeros(c.out_dtype(), c.out()));
+  const int rank = SpatialRank(c);
+  const Sliding sliding = Sliding::OfNode(c, rank);
+  Value* input = ToChannelsLast(b, c, c.inputs[0], rank);
+  Value* gradient = ToChannelsLast(b, c, c.inputs[2], rank);
+  Shape filter = GroupedFilter(c, c.out());
+  const int64_t depth = filter[rank];
+  const int64_t groups = input->shape.back() / depth;
+  const int64_t outputs = filter.back() / groups;
+  if (depth == 1 && groups > 1) {
+    return b.Reshape(b("_FilterGradient", {RepeatChannels(b, input, outputs), gradient},
+                       sliding.ToAttrs(filter.ToInts())),
+                     c.out());
+  }
+  filter[rank + 1] = outputs;
+  Values parts;
+  for (int64_t i = 0; i < groups; ++i) {
+    parts.push_back(b("_FilterGradient",
+                      {b.Narrow(input, rank + 1, i * depth, depth),
+                       b.Narrow(gradient, rank + 1, i * outputs, outputs)},
+                      sliding.ToAttrs(filter.ToInts())));
+  }
+  return groups > 1 ? b.Concat(parts, rank + 1) : parts[0];
 }
 
 Kernel PrepareFilterGradient(const Call& c) {
+  const Window window = Sliding::OfCore(c).Over(c.shape(0), c.out().sizes());
   return Dispatch(Floats{}, c.dtype(0), [&]<class T>() -> Kernel {
-    const FilterGradient<T> gradient(Sliding::OfCore(c).Over(c.shape(0), c.out().sizes()),
-                                     c.out().back());
-    return
-        [gradient](Context& x) { gradient.Run(x.in<T>(0), x.in<T>(1), x.out<T>(), x.scratch()); };
+    if (c.out().end()[-2] < window.channels) {
+      return [window](Context& x) {
+        DepthwiseFilterGradient(window, x.in<T>(0), x.in<T>(1), x.out<T>(), x.scratch());
+      };
+    }
+    return [gradient = FilterGradient<T>(window, c.out().back())](Context& x) {
+      gradient.Run(x.in<T>(0), x.in<T>(1), x.out<T>(), x.scratch());
+    };
   });
 }
+
+constexpr uint32_t kTraits = kAnyRank | kWidensHalves;
 
 constexpr Op kOps[] = {
     {.signature = "Conv2DBackpropInput(input_sizes: int32, filter: T, out_backprop: T) -> (output: "
@@ -117,27 +192,79 @@ constexpr Op kOps[] = {
      .summary = "The gradient of Conv2D's input; also the transposed convolution.",
      .shape = InputGradientShape,
      .expand = ExpandInputGradient,
-     .traits = kAnyRank},
+     .gradient = ConvolutionGradient,
+     .traits = kTraits},
+    {.signature = "Conv3DBackpropInputV2(input_sizes: Tshape, filter: T, out_backprop: T) -> "
+                  "(output: T) {T: floats, strides: list(int) >= 5, padding: 'SAME'|'VALID', "
+                  "data_format: 'NDHWC'|'NCDHW' = 'NDHWC', dilations: list(int) = [1, 1, 1, 1, 1], "
+                  "Tshape: indices = int32}",
+     .summary = "The gradient of Conv3D's input; also the transposed convolution.",
+     .shape = InputGradientShape,
+     .expand = ExpandInputGradient,
+     .gradient = ConvolutionGradient,
+     .traits = kTraits},
+    {.signature = "DepthwiseConv2dNativeBackpropInput(input_sizes: int32, filter: T, out_backprop: "
+                  "T) -> (output: T) {T: floats, strides: list(int), padding: "
+                  "'SAME'|'VALID'|'EXPLICIT', explicit_paddings: list(int) = [], data_format: "
+                  "'NHWC'|'NCHW' = 'NHWC', dilations: list(int) = [1, 1, 1, 1]}",
+     .summary = "The gradient of DepthwiseConv2dNative's input.",
+     .shape = InputGradientShape,
+     .expand = ExpandInputGradient,
+     .gradient = ConvolutionGradient,
+     .traits = kTraits},
     {.signature = "Conv2DBackpropFilter(input: T, filter_sizes: int32, out_backprop: T) -> "
                   "(output: T) {T: floats, strides: list(int), use_cudnn_on_gpu: bool = true, "
                   "padding: 'SAME'|'VALID'|'EXPLICIT', explicit_paddings: list(int) = [], "
                   "data_format: 'NHWC'|'NCHW' = 'NHWC', dilations: list(int) = [1, 1, 1, 1]}",
      .summary = "The gradient of Conv2D's filter.",
-     .shape =
-         [](Call& c) {
-           c.out() = Unify(c.ValueAsShape(1), Shape::OfRank(4));
-           CheckGradient(c, c.ShapeOfRank(0, 4), c.out());
-         },
+     .shape = FilterGradientShape,
      .expand = ExpandFilterGradient,
-     .traits = kAnyRank},
+     .gradient = ConvolutionGradient,
+     .traits = kTraits},
+    {.signature = "Conv3DBackpropFilterV2(input: T, filter_sizes: int32, out_backprop: T) -> "
+                  "(output: T) {T: floats, strides: list(int) >= 5, padding: 'SAME'|'VALID', "
+                  "data_format: 'NDHWC'|'NCDHW' = 'NDHWC', dilations: list(int) = [1, 1, 1, 1, 1]}",
+     .summary = "The gradient of Conv3D's filter.",
+     .shape = FilterGradientShape,
+     .expand = ExpandFilterGradient,
+     .gradient = ConvolutionGradient,
+     .traits = kTraits},
+    {.signature = "DepthwiseConv2dNativeBackpropFilter(input: T, filter_sizes: int32, "
+                  "out_backprop: T) -> (output: T) {T: floats, strides: list(int), padding: "
+                  "'SAME'|'VALID'|'EXPLICIT', explicit_paddings: list(int) = [], data_format: "
+                  "'NHWC'|'NCHW' = 'NHWC', dilations: list(int) = [1, 1, 1, 1]}",
+     .summary = "The gradient of DepthwiseConv2dNative's filter.",
+     .shape = FilterGradientShape,
+     .expand = ExpandFilterGradient,
+     .gradient = ConvolutionGradient,
+     .traits = kTraits},
     {.signature = "_FilterGradient(input: T, gradient: T) -> (output: T) {strides: list(int), "
-                  "dilations: list(int), "
-                  "same: bool, pads: list(int), size: list(int)}",
-     .summary = "The gradient of _Conv's filter, which has the shape `size`.",
+                  "dilations: list(int), same: bool, pads: list(int), size: list(int)}",
+     .summary = "The gradient of _Conv's filter of shape `size`: of one group, or one per channel.",
      .shape = [](Call& c) { c.out() = c.IntList("size"); },
      .prepare = PrepareFilterGradient},
 };
 const OpFamily kFamily(kOps);
 
 }  // namespace
+
+Values ConvolutionGradient(Builder& b, const Call& c, const Values& gradients) {
+  const std::string_view name = c.op->name();
+  const std::string forward(name.substr(0, name.find("Backprop")));
+  const std::string version = SpatialRank(c) == 3 ? "V2" : "";
+  Value* g = gradients[0];
+  const auto for_input = [&](Value* input, Value* filter, Value* backprop) {
+    return b(forward + "BackpropInput" + version, {b("Shape", {input}), filter, backprop}, c.attrs);
+  };
+  const auto for_filter = [&](Value* input, Value* filter, Value* backprop) {
+    return b(forward + "BackpropFilter" + version, {input, b("Shape", {filter}), backprop},
+             c.attrs);
+  };
+  const Values& in = c.inputs;
+  if (name == forward) return {for_input(in[0], in[1], g), for_filter(in[0], in[1], g)};
+  if (name.find("Input") != std::string_view::npos)
+    return {nullptr, for_filter(g, in[1], in[2]), b(forward, {g, in[1]}, c.attrs)};
+  return {for_input(in[0], g, in[2]), nullptr, b(forward, {in[0], g}, c.attrs)};
+}
+
 }  // namespace runnel

@@ -2,6 +2,9 @@
 #include <map>
 
 #include "ops/family.h"
+#include "ops/gradient.h"
+#include "ops/matmul.h"
+#include "ops/term.h"
 
 namespace runnel {
 namespace {
@@ -12,18 +15,27 @@ using Labels = std::vector<int>;
 
 bool Has(const Labels& labels, int label) { return std::ranges::count(labels, label) > 0; }
 
+// The text of each input, and then of the output.
+std::vector<std::string> SplitEquation(const Call& c) {
+  std::string text = c.String("equation");
+  std::erase(text, ' ');
+  const size_t arrow = text.find("->");
+  const size_t comma = std::min(arrow, text.find(','));
+  Require(arrow != std::string::npos && c.arity() == (comma < arrow ? 2 : 1),
+          "'{}' is not an equation for {} inputs", text, c.arity());
+  std::vector<std::string> terms = {text.substr(0, comma)};
+  if (comma < arrow) terms.push_back(text.substr(comma + 1, arrow - comma - 1));
+  terms.push_back(text.substr(arrow + 2));
+  return terms;
+}
+
 struct Equation {
   explicit Equation(const Call& c) {
-    std::string text = c.String("equation");
-    std::erase(text, ' ');
-    const size_t arrow = text.find("->");
-    const size_t comma = std::min(arrow, text.find(','));
-    Require(arrow != std::string::npos && c.arity() == (comma < arrow ? 2 : 1),
-            "'{}' is not an equation for {} inputs", text, c.arity());
+    const std::string& text = c.String("equation");
+    const std::vector<std::string> terms = SplitEquation(c);
     int widest = 0;
     for (int i = 0; i < c.arity(); ++i) {
-      const std::string term =
-          i == 0 ? text.substr(0, comma) : text.substr(comma + 1, arrow - comma - 1);
+      const std::string& term = terms[i];
       const int hidden = term.find("...") == std::string::npos
                              ? 0
                              : c.shape(i).rank() - static_cast<int>(term.size() - 3);
@@ -34,12 +46,11 @@ struct Equation {
       for (int axis = 0; axis < c.shape(i).rank(); ++axis)
         Record(inputs[i][axis], c.shape(i)[axis]);
     }
-    output = Parse(text.substr(arrow + 2), widest);
-    Require(widest == 0 || Has(output, -1), "the output of '{}' needs an ellipsis", text);
-    for (const int label : output) {
+    inflated = Parse(terms.back(), widest);
+    Require(widest == 0 || Has(inflated, -1), "the output of '{}' needs an ellipsis", text);
+    for (const int label : inflated) {
       Require(dims.contains(label), "an output label of '{}' is in no input", text);
-      if (std::ranges::count(output, label) > 1)
-        Fail(Code::kUnimplemented, "Runnel cannot repeat an output label, as in '{}'", text);
+      if (!Has(output, label)) output.push_back(label);
     }
   }
 
@@ -68,7 +79,7 @@ struct Equation {
   }
 
   std::vector<Labels> inputs;
-  Labels output;
+  Labels inflated, output;  // As written, and without repeats.
   std::map<int, int64_t> dims;
 };
 
@@ -97,8 +108,27 @@ Value* Arrange(Builder& b, const Equation& e, Value* x, const Labels& from, cons
   return b("Sum", {b.View(x, std::move(view)), b.Vector(summed)});
 }
 
-Lowered ExpandEinsum(Builder& b, const Call& c) {
-  const Equation e(c);
+// Puts `x`, whose axes are the output's, on the diagonals that repeated labels stand for.
+Value* Inflate(Builder& b, const Equation& e, Value* x) {
+  const Shape shape = e.DimsOf(e.inflated);
+  Shape thin = shape;
+  Value* on_diagonal = nullptr;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const int64_t first = std::ranges::find(e.inflated, e.inflated[axis]) - e.inflated.begin();
+    if (first == axis) continue;
+    thin[axis] = 1;
+    const auto index = [&](int64_t along) {
+      Ints dims(shape.rank(), 1);
+      dims[along] = shape[along];
+      return b.Reshape(b("Range", {b.Int32(0), b.Int32(shape[along]), b.Int32(1)}), dims);
+    };
+    Value* equal = b("Equal", {index(first), index(axis)});
+    on_diagonal = on_diagonal ? b("LogicalAnd", {on_diagonal, equal}) : equal;
+  }
+  return on_diagonal ? b("SelectV2", {on_diagonal, b.Reshape(x, thin), b.Scalar(x, 0)}) : x;
+}
+
+Value* Contract(Builder& b, const Call& c, const Equation& e) {
   if (c.arity() == 1) return Arrange(b, e, c.inputs[0], e.inputs[0], e.output);
   Labels batch;
   Labels free[2];
@@ -124,10 +154,42 @@ Lowered ExpandEinsum(Builder& b, const Call& c) {
   bool transposed[2];
   const Values operands = {operand(1 - right, free[1 - right], summed, transposed[0]),
                            operand(right, summed, free[right], transposed[1])};
-  Value* product =
-      b("_MatMul", operands, {{"transpose_a", transposed[0]}, {"transpose_b", transposed[1]}});
+  Value* product = EmitProduct(b, operands[0], operands[1], transposed[0], transposed[1]);
   const Labels labels = Join({batch, free[1 - right], free[right]});
   return Arrange(b, e, b.Reshape(product, e.DimsOf(labels)), labels, e.output);
+}
+
+// For each input: contracts the gradient with the other input, sums what was broadcast, and then
+// spreads that over the labels that were summed or repeated.
+Values EinsumGradient(Builder& b, const Call& c, const Values& g) {
+  const std::vector<std::string> terms = SplitEquation(c);
+  const bool ellipsis = c.String("equation").find('.') != std::string::npos;
+  const auto einsum = [&](const std::string& equation, Values inputs) {
+    return b("Einsum", std::move(inputs), {{"equation", equation}});
+  };
+  Values result;
+  for (int i = 0; i < c.arity(); ++i) {
+    const std::string& own = terms[i];
+    const std::string others = c.arity() == 2 ? terms[2] + "," + terms[1 - i] : terms[1];
+    std::string kept = ellipsis ? "..." : "";
+    bool summed = false;
+    for (const char label : own) {
+      if (kept.find(label) != std::string::npos) continue;
+      if (others.find(label) != std::string::npos) {
+        kept += label;
+      } else {
+        summed = true;
+      }
+    }
+    Values operands = {g[0]};
+    if (c.arity() == 2) operands.push_back(Term(b, c.inputs[1 - i]).Conj());
+    Value* x = einsum(fmt::format("{}->{}", others, kept), operands);
+    if (ellipsis) x = SumToShapeOf(b, x, einsum(fmt::format("{}->{}", own, kept), {c.inputs[i]}));
+    result.push_back(
+        summed ? einsum(fmt::format("{},{}->{}", kept, own, own), {x, b("OnesLike", {c.inputs[i]})})
+               : einsum(fmt::format("{}->{}", kept, own), {x}));
+  }
+  return result;
 }
 
 constexpr Op kOps[] = {
@@ -136,9 +198,14 @@ constexpr Op kOps[] = {
      .shape =
          [](Call& c) {
            const Equation equation(c);
-           c.out() = equation.DimsOf(equation.output);
+           c.out() = equation.DimsOf(equation.inflated);
          },
-     .expand = ExpandEinsum},
+     .expand = [](Builder& b, const Call& c) -> Lowered {
+       const Equation equation(c);
+       return Inflate(b, equation, Contract(b, c, equation));
+     },
+     .gradient = EinsumGradient,
+     .traits = kWidensHalves},
 };
 const OpFamily kFamily(kOps);
 

@@ -1,7 +1,12 @@
-// Matrix products. Every spelling becomes "_MatMul".
+// Matrix products. Every spelling becomes "_MatMul", or "_IntegerMatMul".
+#include "ops/matmul.h"
+
+#include "kernels/integer_product.h"
 #include "kernels/product.h"
 #include "ops/family.h"
 #include "ops/fused_epilogue.h"
+#include "ops/gradient.h"
+#include "ops/term.h"
 
 namespace runnel {
 namespace {
@@ -135,9 +140,72 @@ Lowered ShareTranspose(Builder& b, const Call& c) {
            {{"transpose_a", c.Bool("transpose_a")}});
 }
 
+Kernel PrepareIntegerMatMul(const Call& c) {
+  const Matrices a(c.shape(0), c.Bool("transpose_a"));
+  const Matrices b(c.shape(1), c.Bool("transpose_b"));
+  const Shape batch = c.out().Slice(0, c.out().rank() - 2);
+  const DType bits = ElementSize(c.dtype(0)) == 4 ? DType::kUint32 : DType::kUint64;
+  return Dispatch(Types<uint32_t, uint64_t>{}, bits, [&]<class T>() -> Kernel {
+    return [=, a_offsets = a.Offsets(batch), b_offsets = b.Offsets(batch)](Context& x) {
+      const double nanoseconds = 0.05 * static_cast<double>(x.out().count() * a.columns);
+      ParallelFor(std::ssize(a_offsets), nanoseconds, [&](int64_t begin, int64_t end) {
+        for (int64_t i = begin; i < end; ++i) {
+          const T* right = x.in<T>(1) + b_offsets[i];
+          if (b.column_stride != 1) {
+            T* dense = Scratch::OfThread().Get<T>(b.rows * b.columns);
+            BitwisePlaneCopy(sizeof(T))({b.rows, b.columns, 1, b.rows, b.columns, 1}, right, dense);
+            right = dense;
+          }
+          MultiplyIntegers<T>({x.in<T>(0) + a_offsets[i], a.row_stride, a.column_stride}, right,
+                              x.out<T>() + i * a.rows * b.columns, a.rows, a.columns, b.columns);
+        }
+      });
+    };
+  });
+}
+
+Lowered LowerMatMul(Builder& b, const Call& c) {
+  return EmitProduct(b, c.inputs[0], c.inputs[1], c.Bool("transpose_a"), c.Bool("transpose_b"),
+                     false);
+}
+
 Lowered LowerBatchMatMul(Builder& b, const Call& c) {
-  return b("_MatMul", {b.Cast(c.inputs[0], c.out_dtype()), b.Cast(c.inputs[1], c.out_dtype())},
-           {{"transpose_a", c.Bool("adj_x")}, {"transpose_b", c.Bool("adj_y")}});
+  const auto operand = [&](int i, bool adjoint) {
+    const Term x = Term(b, c.inputs[i]).As(c.out_dtype());
+    return adjoint ? x.Conj() : x;
+  };
+  const bool adjoint[] = {c.Bool("adj_x"), c.Bool("adj_y")};
+  return EmitProduct(b, operand(0, adjoint[0]), operand(1, adjoint[1]), adjoint[0], adjoint[1]);
+}
+
+// The gradients of product(x, y, flip_x, flip_y), where flipping is its own inverse.
+Values ProductGradients(Value* x, Value* y, bool flip_x, bool flip_y, Value* g,
+                        const auto& product) {
+  return {flip_x ? product(y, g, flip_y, true) : product(g, y, false, !flip_y),
+          flip_y ? product(g, x, true, flip_x) : product(x, g, !flip_x, false)};
+}
+
+Values MatMulGradient(Builder& b, const Call& c, const Values& g) {
+  return ProductGradients(
+      Term(b, c.inputs[0]).Conj(), Term(b, c.inputs[1]).Conj(), c.Bool("transpose_a"),
+      c.Bool("transpose_b"), g[0], [&](Value* x, Value* y, bool flip_x, bool flip_y) {
+        return b("MatMul", {x, y}, {{"transpose_a", flip_x}, {"transpose_b", flip_y}});
+      });
+}
+
+Value* InDType(Builder& b, Value* x, DType dtype) {
+  return x->dtype == dtype ? x : b.Cast(x, dtype);
+}
+
+Values BatchMatMulGradient(Builder& b, const Call& c, const Values& g) {
+  Values result = ProductGradients(
+      InDType(b, c.inputs[0], c.out_dtype()), InDType(b, c.inputs[1], c.out_dtype()),
+      c.Bool("adj_x"), c.Bool("adj_y"), g[0], [&](Value* x, Value* y, bool flip_x, bool flip_y) {
+        return b("BatchMatMulV2", {x, y}, {{"adj_x", flip_x}, {"adj_y", flip_y}});
+      });
+  for (int i = 0; i < 2; ++i)
+    result[i] = InDType(b, SumToShapeOf(b, result[i], c.inputs[i]), c.dtype(i));
+  return result;
 }
 
 constexpr Op kOps[] = {
@@ -145,27 +213,30 @@ constexpr Op kOps[] = {
          "MatMul(a: T, b: T) -> (product: T) {transpose_a: bool = false, transpose_b: bool = "
          "false, T: floats|unsigned|indices|complexes, grad_a: bool = false, grad_b: bool = false}",
      .summary = "The product of two matrices, either of which may be transposed.",
-     .lower = [](Builder& b, const Call& c) -> Lowered {
-       return b("_MatMul", c.inputs,
-                {{"transpose_a", c.Bool("transpose_a")},
-                 {"transpose_b", c.Bool("transpose_b")},
-                 {"batched", false}});
-     }},
+     .lower = LowerMatMul,
+     .gradient = MatMulGradient,
+     .traits = kWidensHalves},
     {.signature = "BatchMatMul(x: T, y: T) -> (output: T) {T: floats|indices|complexes, adj_x: "
                   "bool = false, adj_y: bool = false, grad_x: bool = false, grad_y: bool = false}",
      .summary = "An older spelling of BatchMatMulV2.",
-     .lower = LowerBatchMatMul},
+     .lower = LowerBatchMatMul,
+     .gradient = BatchMatMulGradient,
+     .traits = kWidensHalves},
     {.signature =
          "BatchMatMulV2(x: T, y: T) -> (output: T) {T: floats|unsigned|indices|complexes|int16, "
          "adj_x: bool = false, adj_y: bool = false, grad_x: bool = false, grad_y: bool = false}",
      .summary = "The products of the matrices in the last two axes; the other axes broadcast.",
-     .lower = LowerBatchMatMul},
+     .lower = LowerBatchMatMul,
+     .gradient = BatchMatMulGradient,
+     .traits = kWidensHalves},
     {.signature =
          "BatchMatMulV3(x: Ta, y: Tb) -> (output: Tout) {Ta: floats|signed|complexes|uint8, Tb: "
          "floats|signed|complexes|uint8, Tout: floats|indices|complexes|int16, adj_x: bool = "
          "false, adj_y: bool = false, grad_x: bool = false, grad_y: bool = false}",
      .summary = "BatchMatMulV2 with a dtype for each operand and for the result.",
-     .lower = LowerBatchMatMul},
+     .lower = LowerBatchMatMul,
+     .gradient = BatchMatMulGradient,
+     .traits = kWidensHalves},
     {.signature = "_MatMul(a: T, b: T) -> (product: T) {transpose_a: bool = false, transpose_b: "
                   "bool = false, "
                   "batched: bool = true}",
@@ -174,8 +245,33 @@ constexpr Op kOps[] = {
      .lower = ShareTranspose,
      .prepare = PrepareMatMul,
      .traits = kAnyRank | kTakesEpilogue},
+    {.signature = "_IntegerMatMul(a: T, b: T) -> (product: T) {transpose_a: bool, transpose_b: "
+                  "bool, batched: bool}",
+     .summary = "A product of matrices of 32 or 64 bits, which wraps around.",
+     .shape = MatMulShape,
+     .prepare = PrepareIntegerMatMul,
+     .traits = kAnyRank},
 };
 const OpFamily kFamily(kOps);
 
 }  // namespace
+
+Value* EmitProduct(Builder& b, Value* left, Value* right, bool transpose_left, bool transpose_right,
+                   bool batched) {
+  const DType dtype = left->dtype;
+  const Attrs attrs = {
+      {"transpose_a", transpose_left}, {"transpose_b", transpose_right}, {"batched", batched}};
+  if (IsFloating(dtype)) return b("_MatMul", {left, right}, attrs);
+  if (IsComplex(dtype)) {
+    const auto product = [&](std::string_view first, std::string_view second) {
+      return Term(b, left).Part(first).With(attrs, "_MatMul", Term(b, right).Part(second));
+    };
+    const Term real = product("Real", "Real") - product("Imag", "Imag");
+    return real.PlusI(product("Real", "Imag") + product("Imag", "Real"));
+  }
+  Dispatch(Integers{}, dtype, []<class T> {});
+  const DType wide = ElementSize(dtype) < 4 ? DType::kInt32 : dtype;
+  return b.Cast(b("_IntegerMatMul", {b.Cast(left, wide), b.Cast(right, wide)}, attrs), dtype);
+}
+
 }  // namespace runnel

@@ -1,6 +1,8 @@
 // Functions of whole rows: softmax, the losses built on it, and layer normalization.
 #include "kernels/normalize.h"
 #include "ops/family.h"
+#include "ops/gradient.h"
+#include "ops/term_axes.h"
 
 namespace runnel {
 namespace {
@@ -36,6 +38,8 @@ void RowsShape(Call& c) { c.out() = c.ShapeOfLeastRank(0, 1); }
 void SparseLossShape(Call& c) {
   c.out(1) = c.ShapeOfRank(0, 2);
   c.out(0) = Unify(c.ShapeOfRank(1, 1), {c.out(1)[0]});
+  c.out(1)[0] = c.out(0)[0];
+  Require(c.out(1)[1] != 0, "expected at least one class, got the shape {}", c.shape(0));
 }
 
 Lowered ExpandSparseLoss(Builder& b, const Call& c) {
@@ -58,15 +62,38 @@ Lowered ExpandDenseLoss(Builder& b, const Call& c) {
                 b("Sub", {b("Exp", {log}), c.inputs[1]})};
 }
 
+// The gradient of the logits, from that of their softmax.
+Term ThroughSoftmax(Term gradient, Term softmax) {
+  return (gradient - SumAlong(gradient * softmax, -1, true)) * softmax;
+}
+
+// The second output is the gradient of each row's loss; it has one itself only at second order.
+Term LogitsGradient(Builder& b, const Call& c, const Values& g) {
+  const Term first = ExpandDims({b, g[0]}, -1) * Term(b, c.outputs[1]);
+  if (g[1]->From("ZerosLike")) return first;
+  return first + ThroughSoftmax({b, g[1]}, Term(b, c.inputs[0])("Softmax"));
+}
+
+Values DenseLossGradient(Builder& b, const Call& c, const Values& g) {
+  const Term for_labels = -ExpandDims({b, g[0]}, -1) * Term(b, c.inputs[0])("LogSoftmax");
+  return {SumToShapeOf(b, LogitsGradient(b, c, g), c.inputs[0]),
+          SumToShapeOf(b, for_labels, c.inputs[1])};
+}
+
 constexpr Op kOps[] = {
     {.signature = "Softmax(logits: T) -> (softmax: T) {T: floats}",
      .summary = "exp(x) over its sum along the last axis.",
      .shape = RowsShape,
-     .run = RunSoftmax<false>},
+     .run = RunSoftmax<false>,
+     .gradient = Derivative([](Term, Term y, Term g) { return ThroughSoftmax(g, y); }),
+     .traits = kWidensHalves},
     {.signature = "LogSoftmax(logits: T) -> (logsoftmax: T) {T: floats}",
      .summary = "The logarithm of Softmax, without its underflow.",
      .shape = RowsShape,
-     .run = RunSoftmax<true>},
+     .run = RunSoftmax<true>,
+     .gradient =
+         Derivative([](Term, Term y, Term g) { return g - SumAlong(g, -1, true) * y("Exp"); }),
+     .traits = kWidensHalves},
     {.signature = "_LayerNorm(x: T, gain: T, bias: T, epsilon: T) -> (y: T)",
      .summary =
          "Gives each row a mean of 0 and a variance of 1, and then scales and shifts each column.",
@@ -76,12 +103,18 @@ constexpr Op kOps[] = {
                   "backprop: T) {T: floats, Tlabels: indices = int64}",
      .summary = "Each row's cross entropy against a class index, and its gradient.",
      .shape = SparseLossShape,
-     .expand = ExpandSparseLoss},
+     .expand = ExpandSparseLoss,
+     .gradient = [](Builder& b, const Call& c, const Values& g) -> Values {
+       return {LogitsGradient(b, c, g), nullptr};
+     },
+     .traits = kAnyRank | kWidensHalves},
     {.signature = "SoftmaxCrossEntropyWithLogits(features: T, labels: T) -> (loss: T, backprop: T) "
                   "{T: floats}",
      .summary = "Each row's cross entropy against probabilities, and its gradient.",
      .shape = DenseLossShape,
-     .expand = ExpandDenseLoss},
+     .expand = ExpandDenseLoss,
+     .gradient = DenseLossGradient,
+     .traits = kAnyRank | kWidensHalves},
 };
 const OpFamily kFamily(kOps);
 

@@ -47,8 +47,9 @@ Sliding Sliding::OfNode(const Call& c, int rank) {
   const bool given = padding == "EXPLICIT" && Declares(c, "explicit_paddings");
   Require(given || padding == "SAME" || padding == "VALID",
           "'{}' is not a kind of padding for this op", padding);
+  const std::string_view dilations = Declares(c, "rates") ? "rates" : "dilations";
   return {.strides = SpatialAttr(c, "strides", rank),
-          .dilations = Declares(c, "dilations") ? SpatialAttr(c, "dilations", rank) : Ints(rank, 1),
+          .dilations = Declares(c, dilations) ? SpatialAttr(c, dilations, rank) : Ints(rank, 1),
           .same = padding == "SAME",
           .pads = given ? SpatialPart(c, "explicit_paddings", rank, 2, 0) : Ints(2L * rank, 0)};
 }
@@ -107,10 +108,23 @@ Window Sliding::Over(const Shape& input, IntSpan size) const {
 }
 
 bool IsChannelsFirst(const Call& c) {
+  if (!Declares(c, "data_format")) return false;
   const std::string& format = c.String("data_format");
   const bool first = format == "NCHW" || format == "NCDHW";
   Require(first || format == "NHWC" || format == "NDHWC", "'{}' is not a data format", format);
   return first;
+}
+
+int SpatialRank(const Call& c) {
+  return Declares(c, "data_format") && c.String("data_format").size() == 5 ? 3 : 2;
+}
+
+Shape ChannelsLast(const Call& c, const Shape& shape) {
+  return IsChannelsFirst(c) ? shape.Removing(1).Append(shape[1]) : shape;
+}
+
+Shape InNodeFormat(const Call& c, const Shape& shape) {
+  return IsChannelsFirst(c) ? shape.Removing(shape.rank() - 1).Inserting(1, shape.back()) : shape;
 }
 
 Value* ToChannelsLast(Builder& b, const Call& c, Value* x, int rank) {

@@ -34,8 +34,13 @@ struct Sliding {
 // The spatial part of an attribute that has an entry for every axis, where the others must be 1.
 Ints SpatialAttr(const Call& c, std::string_view name, int rank);
 
-// Transposes between the node's data_format and channels last.
+// What the node's data_format says. An op that has none takes images, channels last.
 bool IsChannelsFirst(const Call& c);
+int SpatialRank(const Call& c);
+
+// Reorder a shape, or transpose a value, between the node's data_format and channels last.
+Shape ChannelsLast(const Call& c, const Shape& shape);
+Shape InNodeFormat(const Call& c, const Shape& shape);
 Value* ToChannelsLast(Builder& b, const Call& c, Value* x, int rank);
 Value* FromChannelsLast(Builder& b, const Call& c, Value* x, int rank);
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/factor.h"
+
+namespace runnel {
+
+// out = a * b, wrapping around, in uint32_t or uint64_t. `b` and `out` are dense. On the pool.
+template <class T>
+void MultiplyIntegers(Strided<const T> a, const T* b, T* out, int64_t rows, int64_t depth,
+                      int64_t columns);
+
+}  // namespace runnel
