@@ -35,7 +35,7 @@ std::unordered_map<const Call*, Cluster> FindClusters(const Block& block) {
       const auto [earliest, count] = users[output->id];
       const bool also_outside = count < output->uses;
       if (const Call* last = earliest == SIZE_MAX ? nullptr : block.calls[earliest];
-          last && last->op->map) {
+          last && last->op->map && !CanFail(*call)) {
         const bool fits = clusters[last].values + call->arity() <= MapProgram::kMaxValues;
         // Shapes that are not fully known may differ at run time, so they allow only one output.
         if (fits && last->guard == call->guard && last->out() == call->out() &&

@@ -1,5 +1,6 @@
 // Sums, products, powers and extremes, element by element.
 #include <cmath>
+#include <numeric>
 
 #include "ops/family.h"
 #include "ops/neutral.h"
@@ -51,17 +52,35 @@ T Product(const T& a, const T& b) {
   }
 }
 
+// Repeated squaring, with the bits of the exponents in the outer loop so that the inner vectorises.
 template <class T>
-T Power(T base, T exponent) {
-  if constexpr (std::is_integral_v<T>) {
-    Require(exponent >= 0, "an integer cannot be raised to the negative power {}", exponent);
-    T result = 1;
-    for (; exponent > 0; exponent /= 2, base = Product(base, base))
-      result = Product<T>(result, exponent % 2 != 0 ? base : 1);
-    return result;
-  } else {
-    return std::pow(base, exponent);
+void IntegerPowers(const void* first, const void* second, const void* /*third*/, void* result,
+                   int64_t count) {
+  constexpr int64_t kBlock = 256;
+  T squares[kBlock];
+  T powers[kBlock];
+  for (int64_t start = 0; start < count; start += kBlock) {
+    const int64_t n = std::min(kBlock, count - start);
+    const T* exponents = static_cast<const T*>(second) + start;
+    const T bits = std::accumulate(exponents, exponents + n, T{0}, std::bit_or<T>());
+    Require(bits >= 0, "an integer cannot be raised to a negative power");
+    std::copy_n(static_cast<const T*>(first) + start, n, squares);
+    std::fill_n(powers, n, 1);
+    for (int bit = 0; bits >> bit != 0; ++bit) {
+      for (int64_t i = 0; i < n; ++i) {
+        const T used = static_cast<T>(-(exponents[i] >> bit & 1));
+        powers[i] = Product<T>(powers[i], ((squares[i] - 1) & used) + 1);
+        squares[i] = Product(squares[i], squares[i]);
+      }
+    }
+    std::copy_n(powers, n, static_cast<T*>(result) + start);
   }
+}
+
+MapFunction PowFunction(const Call& c) {
+  if (IsInexact(c.dtype(0)))
+    return OneByOne<Complexes, Simd::kPow>([](auto a, auto b) { return std::pow(a, b); })(c);
+  return Dispatch(Signed{}, c.dtype(0), []<class T> { return MapFunction{IntegerPowers<T>}; });
 }
 
 Values PowPartials(Term base, Term exponent, Term z, Term g) {
@@ -129,8 +148,7 @@ constexpr Op kOps[] = {
     {.signature = "Pow(x: T, y: T) -> (z: T) {T: floats|signed|complexes}",
      .summary = "x to the power y.",
      .lower = SimplifyPow,
-     .map = OneByOne<Signed::With<std::complex<float>, std::complex<double>>, Simd::kPow>(
-         [](auto a, auto b) { return Power(a, b); }),
+     .map = PowFunction,
      .gradient = Partials([](Term x, Term y, Term z, Term g) { return PowPartials(x, y, z, g); })},
     {.signature = "Maximum(x: T, y: T) -> (z: T) {T: reals}",
      .summary = "The larger of x and y; NaN if either is.",

@@ -15,9 +15,10 @@ struct IntegerQuotient {
   template <class T>
   T operator()(T a, T b) const {
     if constexpr (std::is_signed_v<T>) {
-      const bool negates = b == -1;
-      a = static_cast<T>(negates ? -a : a);
-      b = negates ? T{1} : b;
+      const T negates =
+          static_cast<T>(-T{b == -1});  // A mask: a branch would keep it from vectors.
+      a = static_cast<T>((a ^ negates) - negates);
+      b = static_cast<T>((b ^ negates) - negates);
     }
     // Vectors divide only floats. One with over twice T's bits never rounds up to an integer.
     using Wide =

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/representation.h"
 #include "ops/family.h"
 #include "ops/view.h"
 
@@ -85,6 +86,11 @@ bool HasLoop(const Call& call) {
   } catch (const Error&) {
     return false;
   }
+}
+
+bool CanFail(const Call& call) {
+  return (call.Is("RealDiv") || call.Is("FloorDiv") || call.Is("Pow")) &&
+         !IsInexact(call.dtype(0)) && call.inputs[1]->AsNumber().value_or(0) <= 0;
 }
 
 Kernel PrepareMap(const Call& call) {

@@ -30,6 +30,10 @@ struct MapChain {
 // fail under its own name and only if it runs.
 bool HasLoop(const Call& call);
 
+// Whether an element-wise call may refuse some values. It then ends its chain, which fails under
+// the name of its last call.
+bool CanFail(const Call& call);
+
 // The kernel of "_Map", or of a single element-wise call.
 Kernel PrepareMap(const Call& call);
 

@@ -76,6 +76,11 @@ VALUES = {
         ints(0, 6, 9),
     ),
     "AddN": (lambda x, y: tf.add_n([x, y, x]), f(9), f(9, seed=1)),
+    "Pow wraps": (
+        lambda x, y: [x**y, tf.cast(x, tf.int8) ** tf.cast(y, tf.int8)],
+        ints(-9, 9, 700),
+        ints(0, 99, 700),
+    ),
     "AddN of complex numbers": (lambda x, y: tf.add_n([x, y, x]), z(9), z(9, seed=1)),
     "AccumulateNV2": (lambda x, y: raw.AccumulateNV2(inputs=[x, y], shape=[9]), f(9), f(9, seed=1)),
     "Add of strings": (lambda s: [s[:, None] + s, s + "!"], strings(["a", "b" * 30, ""])),
@@ -134,7 +139,7 @@ VALUES = {
         [1, 2, 3],
     ),
     "Equal of quantized numbers": (
-        lambda: tf.equal(tf.constant([1, -2], tf.qint32), tf.constant([1, 2], tf.qint32)),
+        lambda: tf.equal(*(tf.constant([(1,), (n,)], tf.qint32) for n in (2, -2))),
     ),
     "logic": (lambda a: [a & a[0], a | a[0], ~a], BOOLS),
     "Select": (
@@ -182,6 +187,7 @@ ERRORS = {
     "FloorDiv": (lambda x, y: x // y, [1], [0]),
     "FloorMod": (lambda x, y: x % y, np.int64([1, 1]), np.int64([1, 0])),
     "Pow": (lambda x, y: x**y, [2], [-1]),
+    "FloorDiv within a chain": (lambda x, y: (x + 1) // y * x, [1, 2], [0, 1]),
     "AddN": (lambda x, y: tf.add_n([x, y]), f(2), f(1)),
     "ApproximateEqual": (lambda x, y: raw.ApproximateEqual(x=x, y=y), f(2), f(1)),
     "Bucketize": (lambda x: raw.Bucketize(input=x, boundaries=[1, 0]), f(2)),
