@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ops/family.h"
+#include "ops/gradient.h"
 
 namespace runnel {
 namespace {
@@ -26,10 +27,15 @@ void RunAssert(Context& x) {
 
 void RunCheckNumerics(Context& x) {
   Dispatch(Floats{}, x.in(0).dtype(), [&]<class T> {
-    for (const T value : x.in(0).flat<T>()) {
-      if (!std::isfinite(value))
-        Fail(Code::kInvalidArgument, "{}: the tensor holds {}", x.call().String("message"), value);
-    }
+    const std::span<const T> values = x.in(0).flat<T>();
+    ParallelFor(
+        std::ssize(values), MemoryNanoseconds(x.in(0).bytes()), [&](int64_t begin, int64_t end) {
+          int found = 0;
+          for (int64_t i = begin; i < end; ++i) found |= !std::isfinite(values[i]);
+          if (found == 0) return;
+          Fail(Code::kInvalidArgument, "{}: the tensor holds {}", x.call().String("message"),
+               *std::ranges::find_if(values, [](T value) { return !std::isfinite(value); }));
+        });
   });
   x.out() = x.in(0);
 }
@@ -42,16 +48,23 @@ constexpr Op kOps[] = {
        return {};
      },
      .run = RunAssert,
+     .gradient = NoGradient,
      .traits = kStateful},
     {.signature = "CheckNumerics(tensor: T) -> (output: T) {T: floats, message: string}",
      .summary = "Its input, which must hold no NaN or infinity.",
      .shape = SameShape,
      .run = RunCheckNumerics,
-     .traits = kStateful | kAllocates | kKeepsInputs},
+     .gradient =
+         [](Builder& b, const Call& c, const Values& dy) {
+           return b.Emit("CheckNumerics", dy,
+                         {{"message", "in the gradient of " + c.String("message")}});
+         },
+     .traits = kStateful | kAllocates | kKeepsInputs | kWidensHalves},
     {.signature = "EnsureShape(input: T) -> (output: T) {shape: shape}",
      .summary = "Its input, which must have a shape that fits `shape`.",
      .shape = [](Call& c) { c.out() = Unify(c.shape(0), c.ShapeAttr("shape")); },
      .view = [](const Call& c) { return StridedView::Dense(c.shape(0)); },
+     .gradient = PassGradient,
      .traits = kAnyRank},
     {.signature = "_Fail()",
      .summary = "Throws the Error in its payload: a fault in a branch or loop that may never run.",

@@ -1,6 +1,8 @@
 // Ops that join tensors.
 #include "kernels/strided_copy.h"
+#include "ops/dimensions.h"
 #include "ops/family.h"
+#include "ops/gradient.h"
 
 namespace runnel {
 namespace {
@@ -40,6 +42,26 @@ Kernel PrepareConcat(const Call& c) {
   };
 }
 
+Values ConcatGradient(Builder& b, const Call& c, const Values& dy) {
+  Value* axis = b.Reshape(b.Cast(c.inputs.back(), DType::kInt32), {});
+  Values sizes;
+  for (int i = 0; i < c.arity() - 1; ++i) sizes.push_back(DimOf(b, c.inputs[i], c.inputs.back()));
+  Values gradients =
+      b.Emit("SplitV", {dy[0], b("Pack", sizes), axis}, {{"num_split", c.arity() - 1}});
+  gradients.push_back(nullptr);
+  return gradients;
+}
+
+Lowered LowerParallelConcat(Builder& b, const Call& c) {
+  Shape row = c.ShapeAttr("shape");
+  Require(row.known() && row.rank() > 0 && row[0] == c.arity(),
+          "cannot make the shape {} from {} rows", row, c.arity());
+  row[0] = 1;
+  Values rows;
+  for (Value* input : c.inputs) rows.push_back(b("EnsureShape", {input}, {{"shape", row}}));
+  return b.Concat(std::move(rows), 0);
+}
+
 Lowered LowerPack(Builder& b, const Call& c) {
   Value* axis = b.Vector({c.Int("axis")});
   Values parts;
@@ -68,6 +90,7 @@ constexpr Op kOps[] = {
              c.out(i - 1) = Unify(c.ShapeOfRank(1, 1), c.shape(i));
          },
      .run = RunConcatOffset,
+     .gradient = NoGradient,
      .traits = kAllocates},
     {.signature =
          "ConcatV2(values: N*T, axis: Tidx) -> (output: T) {N: int >= 2, Tidx: indices = int32}",
@@ -76,6 +99,7 @@ constexpr Op kOps[] = {
      .lower = [](Builder&,
                  const Call& c) { return c.arity() == 2 ? Lowered(c.inputs[0]) : Lowered(); },
      .prepare = PrepareConcat,
+     .gradient = ConcatGradient,
      .traits = kAnyRank},
     {.signature = "Concat(concat_dim: int32, values: N*T) -> (output: T) {N: int >= 2}",
      .summary = "ConcatV2 with the axis first.",
@@ -86,7 +110,14 @@ constexpr Op kOps[] = {
      }},
     {.signature = "Pack(values: N*T) -> (output: T) {axis: int = 0}",
      .summary = "Stacks tensors of one shape along a new axis.",
-     .lower = LowerPack},
+     .lower = LowerPack,
+     .gradient =
+         [](Builder& b, const Call& c, const Values& dy) {
+           return b.Emit("Unpack", dy, {{"num", c.arity()}, {"axis", c.Int("axis")}});
+         }},
+    {.signature = "ParallelConcat(values: N*T) -> (output: T) {shape: shape}",
+     .summary = "Joins tensors of one row each, into a shape that is given.",
+     .lower = LowerParallelConcat},
 };
 const OpFamily kFamily(kOps);
 

@@ -1,13 +1,16 @@
 // Ops that add a border to a tensor.
 #include "kernels/strided_copy.h"
+#include "ops/dimensions.h"
 #include "ops/family.h"
+#include "ops/gradient.h"
 
 namespace runnel {
 namespace {
 
+// With kShrinks, the input is the padded one.
+template <bool kShrinks = false>
 void PadShape(Call& c) {
-  const Shape& in = c.shape(0);
-  Unify(c.shape(1), {in.rank(), 2});
+  const Shape in = Unify(c.shape(0), Shape::OfRank(Unify(c.shape(1), {kUnknownDim, 2})[0]));
   if (c.arity() > 2) c.ShapeOfRank(2, 0);
   c.out() = Shape::OfRank(in.rank());
   const std::optional<Ints> pads = c.ValueAsInts(1);
@@ -15,7 +18,10 @@ void PadShape(Call& c) {
     const int64_t total = AddDims((*pads)[2 * axis], (*pads)[2 * axis + 1]);
     if (total < 0)
       Fail(Code::kInvalidArgument, "the paddings {} must not be negative", ListToString(*pads));
-    c.out()[axis] = AddDims(in[axis], total);
+    if (in[axis] < 0) continue;
+    Require(!kShrinks || total < in[axis] || total == 0,
+            "the paddings leave nothing of axis {} of the shape {}", axis, in);
+    c.out()[axis] = kShrinks ? in[axis] - total : AddDims(in[axis], total);
   }
 }
 
@@ -54,10 +60,7 @@ Kernel PrepareConstantPad(const Call& c) {
 }
 
 Kernel PrepareMirrorPad(const Call& c) {
-  const std::string& mode = c.String("mode");
-  Require(mode == "REFLECT" || mode == "SYMMETRIC", "mode must be REFLECT or SYMMETRIC, not '{}'",
-          mode);
-  const int64_t skip = mode == "REFLECT";  // The edge itself is not repeated.
+  const int64_t skip = c.String("mode") == "REFLECT";  // The edge itself is not repeated.
   return PreparePad(c, true, [&](StridedView filled, int axis, const StridedView& to, bool after) {
     const int64_t width = to.dims[axis];
     const int64_t dim = filled.dims[axis];
@@ -72,6 +75,23 @@ Lowered DropEmptyPad(Builder& /*b*/, const Call& c) {
   return c.out().known() && c.out() == c.shape(0) ? Lowered(c.inputs[0]) : Lowered();
 }
 
+// Padding the numbers of the rows, up to the last padded axis, tells where each row came from.
+Lowered ExpandMirrorGradient(Builder& b, const Call& c) {
+  Ints pads = c.value(1)->ToInts();
+  while (!pads.empty() && pads.back() == 0 && pads.end()[-2] == 0) pads.resize(pads.size() - 2);
+  const Shape outer = c.out().Slice(0, static_cast<int>(pads.size() / 2));
+  Value* count = Int64(b, outer.count());
+  Value* rows = b.Reshape(b("Range", {Int64(b, 0), count, Int64(b, 1)}), outer);
+  Value* sources = b("MirrorPad", {rows, b.Reshape(b.Vector(pads), {outer.rank(), 2})},
+                     {{"mode", c.String("mode")}});
+  return b.Reshape(b("UnsortedSegmentSum", {c.inputs[0], sources, count}), c.out());
+}
+
+Values PadGradient(Builder& b, const Call& c, const Values& dy) {
+  Value* before = b("GatherV2", {AsInt64(b, c.inputs[1]), b.Int32(0), b.Int32(1)});
+  return PassGradient(b, c, {b("Slice", {dy[0], before, DimsOf(b, c.inputs[0])})});
+}
+
 constexpr Op kOps[] = {
     {.signature = "Pad(input: T, paddings: Tpaddings) -> (output: T) {Tpaddings: indices = int32}",
      .summary = "Adds zeros before and after each axis.",
@@ -81,15 +101,30 @@ constexpr Op kOps[] = {
     {.signature = "PadV2(input: T, paddings: Tpaddings, constant_values: T) -> (output: T) "
                   "{Tpaddings: indices = int32}",
      .summary = "Adds a given value before and after each axis.",
-     .shape = PadShape,
+     .shape = PadShape<>,
      .lower = DropEmptyPad,
-     .prepare = PrepareConstantPad},
+     .prepare = PrepareConstantPad,
+     .gradient = PadGradient,
+     .traits = kAnyRank},
     {.signature = "MirrorPad(input: T, paddings: Tpaddings) -> (output: T) {Tpaddings: indices = "
                   "int32, mode: 'REFLECT'|'SYMMETRIC'}",
      .summary = "Extends each axis with its mirror image.",
-     .shape = PadShape,
+     .shape = PadShape<>,
      .lower = DropEmptyPad,
-     .prepare = PrepareMirrorPad},
+     .prepare = PrepareMirrorPad,
+     .gradient = [](Builder& b, const Call& c, const Values& dy) -> Values {
+       return {b("MirrorPadGrad", {dy[0], c.inputs[1]}, c.attrs), nullptr};
+     },
+     .traits = kAnyRank},
+    {.signature = "MirrorPadGrad(input: T, paddings: Tpaddings) -> (output: T) {Tpaddings: indices "
+                  "= int32, mode: 'REFLECT'|'SYMMETRIC'}",
+     .summary = "The gradient of MirrorPad: each border is folded back and added.",
+     .shape = PadShape<true>,
+     .expand = ExpandMirrorGradient,
+     .gradient = [](Builder& b, const Call& c, const Values& dy) -> Values {
+       return {b("MirrorPad", {dy[0], c.inputs[1]}, c.attrs), nullptr};
+     },
+     .traits = kAnyRank},
 };
 const OpFamily kFamily(kOps);
 

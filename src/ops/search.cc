@@ -1,51 +1,65 @@
-// Ops that find or count elements.
+// Ops that find the positions of elements.
 #include <functional>
-#include <unordered_map>
 
 #include "ops/family.h"
+#include "ops/gradient.h"
+#include "ops/indices.h"
 
 namespace runnel {
 namespace {
 
 void RunWhere(Context& x) {
   const Tensor& in = x.in(0);
-  Dispatch(Reals::With<bool>{}, in.dtype(), [&]<class T> {
-    const int64_t found = in.count() - std::ranges::count(in.flat<T>(), T{});
-    auto* out = x.Allocate(0, {found, in.rank()}).data<int64_t>();
-    for (int64_t i = 0; i < in.count(); ++i) {
-      if (in.data<T>()[i] == T{}) continue;
-      int64_t rest = i;
-      for (int axis = in.rank() - 1; axis > 0; rest /= in.dim(axis--))
-        out[axis] = rest % in.dim(axis);
-      if (in.rank() > 0) out[0] = rest;
-      out += in.rank();
+  const int rank = in.rank();
+  const uint8_t* flags = in.data<uint8_t>();
+  const int64_t found = in.count() - std::count(flags, flags + in.count(), 0);
+  auto* out = x.Allocate(0, {found, rank}).data<int64_t>();
+  if (found == 0 || rank == 0) return;
+  const int64_t width = in.shape().back();
+  Ints row(rank - 1);  // The position along all but the last axis, of the row at `row_start`.
+  int64_t row_start = 0;
+  // The offsets of a block are collected first, without a branch that would be mispredicted.
+  constexpr int64_t kBlock = 512;
+  int64_t offsets[kBlock];
+  for (int64_t start = 0; start < in.count(); start += kBlock) {
+    int64_t count = 0;
+    for (int64_t i = start, end = std::min(in.count(), start + kBlock); i < end; ++i) {
+      offsets[count] = i;
+      count += flags[i] != 0;
     }
-  });
+    for (const int64_t offset : IntSpan(offsets, count)) {
+      for (; offset - row_start >= width; row_start += width) {
+        for (int axis = rank - 2; ++row[axis] == in.dim(axis); --axis) row[axis] = 0;
+      }
+      for (const int64_t index : row) *out++ = index;
+      *out++ = offset - row_start;
+    }
+  }
 }
 
-void RunUnique(Context& x) {
-  Dispatch(Reals::With<bool, TString>{}, x.in(0).dtype(), [&]<class T> {
-    // Integers of all widths share one kind of table.
-    using Key = std::conditional_t<std::is_same_v<T, TString>, std::string_view,
-                                   std::conditional_t<std::is_integral_v<T>, uint64_t, double>>;
-    const std::span<const T> in = x.in(0).flat<T>();
-    std::unordered_map<Key, int64_t> seen(in.size());
-    Ints firsts;
-    Ints positions(in.size());
-    for (int64_t i = 0; i < std::ssize(in); ++i) {
-      Key key;
-      if constexpr (std::is_same_v<T, TString>) {
-        key = in[i].view();
-      } else {
-        key = static_cast<Key>(in[i]);
+void UnravelShape(Call& c) {
+  Require(c.shape(0).rank() <= 1, "expected a scalar or a vector of indices, got the shape {}",
+          c.shape(0));
+  c.out() = c.ShapeOfRank(1, 1).Append(c.shape(0).sizes());
+}
+
+void RunUnravel(Context& x) {
+  const Shape shape = x.in(1).ToInts();
+  if (shape.count() <= 0)
+    Fail(Code::kInvalidArgument, "the dimensions {} must be positive", ListToString(shape.sizes()));
+  const int64_t count = std::ssize(CheckedRows(x, x.in(0), shape.count()));
+  Dispatch(Indices{}, x.out().dtype(), [&]<class T> {
+    // The first row holds what the later axes leave.
+    T* rest = x.out<T>();
+    std::copy_n(x.in<T>(0), count, rest);
+    for (int axis = shape.rank() - 1; axis > 0; --axis) {
+      const auto dim = static_cast<T>(shape[axis]);
+      for (int64_t i = 0; i < count; ++i) {
+        const T index = rest[i];
+        rest[i] = index / dim;
+        rest[axis * count + i] = index % dim;
       }
-      const auto [entry, fresh] = seen.try_emplace(key, std::ssize(firsts));
-      if (fresh) firsts.push_back(i);
-      positions[i] = entry->second;
     }
-    T* out = x.Allocate(0, {std::ssize(firsts)}).data<T>();
-    for (const int64_t i : firsts) *out++ = in[i];
-    x.out(1) = Tensor::OfInts(positions, x.call().out_dtype(1));
   });
 }
 
@@ -61,45 +75,95 @@ void ArgShape(Call& c) {
   c.out() = in.Removing(axis);
 }
 
+// Searches start from this rather than from the first element, and so pass over NaN as TensorFlow
+// does.
+template <class T, class Better>
+constexpr T kWorst =
+    Better()(1, 0) ? std::numeric_limits<T>::lowest() : std::numeric_limits<T>::max();
+
+// Finds the best value in independent lanes, which become vectors, and then looks for it.
+template <class T, class Better>
+int64_t BestInRow(const T* row, int64_t length) {
+  constexpr int64_t kLanes = 64 / sizeof(T);
+  const auto better = [](T a, T b) { return Better()(a, b) ? a : b; };
+  T best = kWorst<T, Better>;
+  int64_t i = 0;
+  if (length >= 2 * kLanes) {
+    T lanes[kLanes];
+    std::fill_n(lanes, kLanes, best);
+    for (; i + kLanes <= length; i += kLanes) {
+      for (int64_t k = 0; k < kLanes; ++k) lanes[k] = better(row[i + k], lanes[k]);
+    }
+    for (const T lane : lanes) best = better(lane, best);
+  }
+  for (; i < length; ++i) best = better(row[i], best);
+  return best == kWorst<T, Better> ? 0 : std::find(row, row + length, best) - row;
+}
+
 template <class Better>
 void RunArg(Context& x) {
+  constexpr int64_t kColumns = 64;  // Searched together, if the axis is not the last.
   const AxisSplit s = SplitAround(x.in(0).shape(), NormalizeAxis(x.in(1).ToInt(), x.in(0).rank()));
-  const bool wide =
-      Dispatch(Indices{}, x.out().dtype(), []<class Index> { return sizeof(Index) == 8; });
+  const IndexWriter out(x.out(), s.length - 1);
+  const int64_t tiles = CeilDiv(s.inner, kColumns);
   Dispatch(Reals::With<bool>{}, x.in(0).dtype(), [&]<class T> {
-    for (int64_t i = 0; i < s.outer * s.inner; ++i) {
-      const T* in = x.in<T>(0) + i / s.inner * s.length * s.inner + i % s.inner;
-      // Starting from the worst value, rather than the first, passes over NaN as TensorFlow does.
-      constexpr bool kLargest = Better()(1, 0);
-      T best = kLargest ? std::numeric_limits<T>::lowest() : std::numeric_limits<T>::max();
-      int64_t where = 0;
-      for (int64_t k = 0; k < s.length; ++k) {
-        if (Better()(in[k * s.inner], best)) best = in[(where = k) * s.inner];
-      }
-      if (wide) {
-        x.out<int64_t>()[i] = where;
-      } else {
-        x.out<int32_t>()[i] = static_cast<int32_t>(where);
-      }
-    }
+    ParallelFor(s.outer * tiles, 0.5 * static_cast<double>(x.in(0).count()),
+                [&](int64_t begin, int64_t end) {
+                  for (int64_t tile = begin; tile < end; ++tile) {
+                    if (s.inner == 1) {
+                      out.Set(tile, BestInRow<T, Better>(x.in<T>(0) + tile * s.length, s.length));
+                      continue;
+                    }
+                    const int64_t first = tile % tiles * kColumns;
+                    const int64_t width = std::min(kColumns, s.inner - first);
+                    const T* in = x.in<T>(0) + tile / tiles * s.length * s.inner + first;
+                    T best[kColumns];
+                    int64_t where[kColumns] = {};
+                    std::fill_n(best, kColumns, kWorst<T, Better>);
+                    for (int64_t i = 0; i < s.length; ++i, in += s.inner) {
+                      for (int64_t k = 0; k < width; ++k) {
+                        const bool wins = Better()(in[k], best[k]);
+                        where[k] = wins ? i : where[k];
+                        best[k] = wins ? in[k] : best[k];
+                      }
+                    }
+                    for (int64_t k = 0; k < width; ++k)
+                      out.Set(tile / tiles * s.inner + first + k, where[k]);
+                  }
+                });
   });
 }
 
-void BincountShape(Call& c) {
-  c.ShapeOfRank(1, 0);
-  c.out() = Unify(c.ValueAsShape(1), Shape::OfRank(1));
-  if (c.shape(2).count() > 0) Unify(c.shape(0), c.shape(2));
+void BoundShape(Call& c) {
+  c.out() = c.ShapeOfRank(1, 2);
+  c.out()[0] = Unify({c.ShapeOfRank(0, 2)[0]}, {c.out()[0]})[0];
 }
 
-void RunBincount(Context& x) {
-  Dispatch(Indices::With<float, double>{}, x.out().dtype(), [&]<class T> {
-    const std::span<T> bins = x.out().flat<T>();
-    std::ranges::fill(bins, T{0});
-    for (int64_t i = 0; i < x.in(0).count(); ++i) {
-      const int32_t bin = x.in<int32_t>(0)[i];
-      Require(bin >= 0, "cannot count the negative value {}", bin);
-      if (bin < std::ssize(bins)) bins[bin] += x.in(2).count() > 0 ? x.in<T>(2)[i] : T{1};
-    }
+// A binary search without branches, so that the processor overlaps one with the next.
+template <bool kUpper, class T>
+int64_t Bound(const T* sorted, int64_t length, T value) {
+  const auto precedes = [&](T other) { return kUpper ? !(value < other) : other < value; };
+  if (length == 0) return 0;
+  int64_t first = 0;
+  for (; length > 1; length -= length / 2)
+    first += precedes(sorted[first + length / 2]) * (length / 2);
+  return first + precedes(sorted[first]);
+}
+
+template <bool kUpper>
+void RunBound(Context& x) {
+  const int64_t length = x.in(0).dim(1);
+  const int64_t width = x.in(1).dim(1);
+  const IndexWriter out(x.out(), length);
+  Dispatch(Reals{}, x.in(0).dtype(), [&]<class T> {
+    ParallelFor(x.out().count(), 20.0 * static_cast<double>(x.out().count()),
+                [&](int64_t begin, int64_t end) {
+                  for (int64_t row = begin / width, i = begin; i < end; ++row) {
+                    const T* sorted = x.in<T>(0) + row * length;
+                    for (const int64_t last = std::min(end, (row + 1) * width); i < last; ++i)
+                      out.Set(i, Bound<kUpper>(sorted, length, x.in<T>(1)[i]));
+                  }
+                });
   });
 }
 
@@ -107,33 +171,44 @@ constexpr Op kOps[] = {
     {.signature = "Where(input: T) -> (index: int64) {T: numbers|bool = bool}",
      .summary = "The positions of the elements that are true or not zero.",
      .shape = [](Call& c) { c.out() = {kUnknownDim, c.shape(0).rank()}; },
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       if (c.dtype(0) == DType::kBool) return {};
+       return b("Where", {b("NotEqual", {c.inputs[0], b.Scalar(c.inputs[0], 0)})});
+     },
      .run = RunWhere,
      .traits = kAllocates | kAnyRank},
-    {.signature = "Unique(x: T) -> (y: T, idx: out_idx) {out_idx: indices = int32}",
-     .summary = "The distinct values in order of appearance, and each element's place among them.",
-     .shape =
-         [](Call& c) {
-           c.out(0) = Shape::OfRank(1);
-           c.out(1) = c.ShapeOfRank(0, 1);
-         },
-     .run = RunUnique,
-     .traits = kAllocates | kAnyRank},
+    {.signature =
+         "UnravelIndex(indices: Tidx, dims: Tidx) -> (output: Tidx) {Tidx: indices = int32}",
+     .summary = "The position along each axis, for offsets into a tensor of the given shape.",
+     .shape = UnravelShape,
+     .run = RunUnravel},
     {.signature =
          "ArgMax(input: T, dimension: Tidx) -> (output: output_type) {T: reals|quantized|bool, "
          "Tidx: indices|int16 = int32, output_type: indices|int16|uint16 = int64}",
      .summary = "The first position of the largest element along an axis.",
      .shape = ArgShape,
-     .run = RunArg<std::greater<>>},
+     .run = RunArg<std::greater<>>,
+     .gradient = NoGradient,
+     .traits = kWidensHalves},
     {.signature = "ArgMin(input: T, dimension: Tidx) -> (output: output_type) {T: "
                   "reals|quantized|bool, Tidx: indices = int32, output_type: indices = int64}",
      .summary = "The first position of the smallest element along an axis.",
      .shape = ArgShape,
-     .run = RunArg<std::less<>>},
-    {.signature =
-         "Bincount(arr: int32, size: int32, weights: T) -> (bins: T) {T: indices|float32|float64}",
-     .summary = "How often each value below `size` occurs, or the sum of its weights.",
-     .shape = BincountShape,
-     .run = RunBincount},
+     .run = RunArg<std::less<>>,
+     .gradient = NoGradient,
+     .traits = kWidensHalves},
+    {.signature = "LowerBound(sorted_inputs: T, values: T) -> (output: out_type) {out_type: "
+                  "indices = int32}",
+     .summary = "For each value, the first place in its sorted row where it could be inserted.",
+     .shape = BoundShape,
+     .run = RunBound<false>,
+     .traits = kAnyRank | kWidensHalves},
+    {.signature = "UpperBound(sorted_inputs: T, values: T) -> (output: out_type) {out_type: "
+                  "indices = int32}",
+     .summary = "For each value, the last place in its sorted row where it could be inserted.",
+     .shape = BoundShape,
+     .run = RunBound<true>,
+     .traits = kAnyRank | kWidensHalves},
 };
 const OpFamily kFamily(kOps);
 

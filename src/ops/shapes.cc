@@ -1,5 +1,8 @@
 // Ops that read or change a shape, and leave the elements alone.
+#include "graph/known_dims.h"
+#include "ops/dimensions.h"
 #include "ops/family.h"
+#include "ops/gradient.h"
 
 namespace runnel {
 namespace {
@@ -8,12 +11,14 @@ Attrs OutType(const Call& c) { return {{"out_type", c.Type("out_type")}}; }
 
 void ReshapeShape(Call& c) {
   Require(c.shape(1).rank() <= 1, "expected a vector of dimensions, got the shape {}", c.shape(1));
-  const std::optional<Ints> dims = c.ValueAsInts(1);
-  if (!dims) {
-    c.out() = Shape::OfRank(c.shape(1).count());
-    return;
-  }
+  std::optional<Ints> dims = c.ValueAsInts(1);
   const int64_t count = c.shape(0).count();
+  if (!dims) {
+    // A lone dimension that is not known yet can be worked out as if it were -1.
+    c.out() = KnownDims(c.inputs[1]);
+    if (count <= 0 || std::ranges::count(std::as_const(c).out(), kUnknownDim) != 1) return;
+    dims = c.out().ToInts();
+  }
   const auto check = [&](bool possible) {
     if (!possible)
       Fail(Code::kInvalidArgument, "cannot reshape {} to {}", c.shape(0), ListToString(*dims));
@@ -60,8 +65,40 @@ void ExpandDimsShape(Call& c) {
 
 StridedView SameElements(const Call& c) { return StridedView::Dense(c.out()); }
 
+Values ReshapeGradient(Builder& b, const Call& c, const Values& dy) {
+  return PassGradient(b, c, {ReshapeLike(b, dy[0], c.inputs[0])});
+}
+
+void BitcastShape(Call& c) {
+  const int from = ElementSize(c.dtype(0));
+  const int to = ElementSize(c.out_dtype());
+  c.out() = c.shape(0);
+  if (from > to) c.out().Append(from / to);
+  if (from >= to) return;
+  const Shape& in = c.ShapeOfLeastRank(0, 1);
+  Require(in.back() < 0 || in.back() == to / from, "one {} takes {} of {}, but the shape is {}",
+          c.out_dtype(), to / from, c.dtype(0), in);
+  c.out() = in.Removing(in.rank() - 1);
+}
+
+void RunBitcast(Context& x) {
+  const DType dtype = x.call().out_dtype();
+  // A slice of narrow elements may start at an address that wider ones cannot have.
+  const bool aligned = reinterpret_cast<uintptr_t>(x.in<void>(0)) % ElementSize(dtype) == 0;
+  const Tensor in = aligned ? x.in(0) : x.in(0).Copy();
+  x.out() = Tensor(dtype, x.call().out(), in.data(), in.buffer());
+}
+
+Shape DimsIn(const Tensor& vector) {
+  const Shape shape = vector.ToInts();
+  if (!shape.known())
+    Fail(Code::kInvalidArgument, "the dimensions {} must not be negative",
+         ListToString(shape.sizes()));
+  return shape;
+}
+
 void RunBroadcastGradientArgs(Context& x) {
-  const Shape shapes[] = {x.in(0).ToInts(), x.in(1).ToInts()};
+  const Shape shapes[] = {DimsIn(x.in(0)), DimsIn(x.in(1))};
   const int rank = Broadcast(shapes[0], shapes[1]).rank();
   for (int i = 0; i < 2; ++i) {
     Ints axes;
@@ -85,6 +122,7 @@ constexpr Op kOps[] = {
          [](Context& x) {
            x.out() = Tensor::OfInts(x.in(0).shape().sizes(), x.call().out_dtype());
          },
+     .gradient = NoGradient,
      .traits = kAnyRank | kAnyShape | kAllocates},
     {.signature = "ShapeN(input: N*T) -> (output: N*out_type) {out_type: indices = int32}",
      .summary = "The dimensions of each of several tensors.",
@@ -92,36 +130,65 @@ constexpr Op kOps[] = {
        Values shapes;
        for (Value* input : c.inputs) shapes.push_back(b("Shape", {input}, OutType(c)));
        return shapes;
-     }},
+     },
+     .gradient = NoGradient},
     {.signature = "Size(input: T) -> (output: out_type) {out_type: indices = int32}",
      .summary = "The number of elements in a tensor.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return b("Prod", {b("Shape", c.inputs, OutType(c)), b.Int32(0)});
-     }},
+     },
+     .gradient = NoGradient},
     {.signature = "Rank(input: T) -> (output: int32)",
      .summary = "The number of dimensions of a tensor.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return c.shape(0).has_rank() ? b.Int32(c.shape(0).rank())
                                     : b("Size", {b("Shape", c.inputs)});
-     }},
+     },
+     .gradient = NoGradient},
+    {.signature = "BroadcastArgs(s0: T, s1: T) -> (r0: T) {T: indices = int32}",
+     .summary = "The shape to which two shapes broadcast.",
+     .shape =
+         [](Call& c) {
+           const int64_t a = c.ShapeOfRank(0, 1)[0];
+           const int64_t b = c.ShapeOfRank(1, 1)[0];
+           c.out() = {a < 0 || b < 0 ? kUnknownDim : std::max(a, b)};
+         },
+     .run =
+         [](Context& x) {
+           x.out() = Tensor::OfInts(Broadcast(DimsIn(x.in(0)), DimsIn(x.in(1))).sizes(),
+                                    x.call().out_dtype());
+         },
+     .traits = kAllocates | kAnyRank},
     {.signature = "BroadcastGradientArgs(s0: T, s1: T) -> (r0: T, r1: T) {T: indices = int32}",
      .summary = "For each of two shapes, the axes to sum over to undo broadcasting them together.",
      .shape = [](Call& c) { c.out(0) = c.out(1) = Shape::OfRank(1); },
      .run = RunBroadcastGradientArgs,
-     .traits = kAllocates},
+     .gradient = NoGradient,
+     .traits = kAllocates | kAnyRank},
     {.signature = "Reshape(tensor: T, shape: Tshape) -> (output: T) {Tshape: indices = int32}",
      .summary = "The same elements in another shape; one dimension may be -1, to be worked out.",
      .shape = ReshapeShape,
      .view = SameElements,
+     .gradient = ReshapeGradient,
      .traits = kAnyRank},
     {.signature = "Squeeze(input: T) -> (output: T) {squeeze_dims: list(int) >= 0 = []}",
      .summary = "Drops the given axes of length one, or all of them.",
      .shape = SqueezeShape,
-     .view = SameElements},
+     .view = SameElements,
+     .gradient = ReshapeGradient},
     {.signature = "ExpandDims(input: T, dim: Tdim) -> (output: T) {Tdim: indices = int32}",
      .summary = "Inserts an axis of length one.",
      .shape = ExpandDimsShape,
-     .view = SameElements},
+     .view = SameElements,
+     .gradient = ReshapeGradient},
+    {.signature = "Bitcast(input: T) -> (output: type) {T: numbers, type: numbers}",
+     .summary = "The same bytes as another dtype; a last axis comes or goes if the sizes differ.",
+     .shape = BitcastShape,
+     .run = RunBitcast,
+     .traits = kAllocates | kKeepsInputs},
+    {.signature = "DeepCopy(x: T) -> (y: T)",
+     .summary = "Its input, since no op changes a tensor that another can see.",
+     .lower = PassThrough},
 };
 const OpFamily kFamily(kOps);
 

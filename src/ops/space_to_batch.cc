@@ -131,19 +131,42 @@ Lowered RecognizeDilation(Builder& b, const Call& c) {
       c.out());
 }
 
+// The lowering of the older spellings, which take images and a square block.
+Lowered WithSquareBlock(Builder& b, const Call& c) {
+  const int64_t side = c.Int("block_size");
+  Value* images = c.shape(0).rank() == 4
+                      ? c.inputs[0]
+                      : b("EnsureShape", {c.inputs[0]}, {{"shape", Shape::OfRank(4)}});
+  return b(fmt::format("{}ND", c.op->name()), {images, b.Vector({side, side}), c.inputs[1]});
+}
+
 constexpr Op kOps[] = {
     {.signature = "SpaceToBatchND(input: T, block_shape: Tblock_shape, paddings: Tpaddings) -> "
                   "(output: T) {Tblock_shape: indices = int32, Tpaddings: indices = int32}",
      .summary = "Pads images, and makes a batch entry of each position within a block.",
      .shape = ToBatchShape,
      .expand = ExpandToBatch,
+     .gradient = [](Builder& b, const Call& c, const Values& dy) -> Values {
+       return {b("BatchToSpaceND", {dy[0], c.inputs[1], c.inputs[2]}), nullptr, nullptr};
+     },
      .traits = kExpandsLast},
     {.signature = "BatchToSpaceND(input: T, block_shape: Tblock_shape, crops: Tcrops) -> (output: "
                   "T) {Tblock_shape: indices = int32, Tcrops: indices = int32}",
      .summary = "Interleaves batch entries into blocks, and crops: the inverse of SpaceToBatchND.",
      .shape = ToSpaceShape,
      .lower = RecognizeDilation,
-     .expand = ExpandToSpace},
+     .expand = ExpandToSpace,
+     .gradient = [](Builder& b, const Call& c, const Values& dy) -> Values {
+       return {b("SpaceToBatchND", {dy[0], c.inputs[1], c.inputs[2]}), nullptr, nullptr};
+     }},
+    {.signature = "SpaceToBatch(input: T, paddings: Tpaddings) -> (output: T) {Tpaddings: indices "
+                  "= int32, block_size: int >= 2}",
+     .summary = "SpaceToBatchND with a square block.",
+     .lower = WithSquareBlock},
+    {.signature = "BatchToSpace(input: T, crops: Tidx) -> (output: T) {block_size: int >= 2, Tidx: "
+                  "indices = int32}",
+     .summary = "BatchToSpaceND with a square block.",
+     .lower = WithSquareBlock},
 };
 const OpFamily kFamily(kOps);
 
