@@ -62,11 +62,13 @@ file(GLOB runtime_sources CONFIGURE_DEPENDS
      src/compile/*.cc src/gradients/*.cc src/runtime/*.cc)
 add_library(runtime OBJECT ${runtime_sources})
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
-  # GCC would park spare pointers in vector registers, where reading one waits for all the arithmetic.
+  # GCC would park spare pointers in vector and mask registers, where reading one waits for all the
+  # arithmetic before it.
+  set(spill_to_memory -mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec
+      -ffixed-k0 -ffixed-k3 -ffixed-k4 -ffixed-k5 -ffixed-k6 -ffixed-k7)
   set_source_files_properties(
     src/kernels/depthwise.cc src/kernels/product_tiles.cc src/kernels/winograd_transforms.cc
-    PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-    COMPILE_OPTIONS -mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec)
+    PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "${spill_to_memory}")
 endif()
 target_include_directories(runtime PUBLIC src include)
 target_include_directories(runtime SYSTEM PUBLIC ${HIGHWAY_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})

@@ -139,16 +139,38 @@ class RandomGraph:
         return values[-1], self.pick(values[-1], *values)
 
 
+def assert_passes_keep_answers(model, runnel, monkeypatch, thread_counts=(1,)):
+    optimised = model.run(runnel)
+    for threads in thread_counts:
+        config = v1.ConfigProto(intra_op_parallelism_threads=threads).SerializeToString()
+        other = abi.Session(runnel, model.bytes, config).run(model.fetches, model.feeds)
+        assert [x.tobytes() for x in other] == [x.tobytes() for x in optimised]
+    monkeypatch.setenv("RUNNEL_DISABLE_PASSES", "all")
+    assert_all_close(optimised, model.run(runnel), 1e-4)
+
+
 @pytest.mark.parametrize("seed", range(300))
 def test_optimised_plan_agrees_with_the_plain_one(runnel, monkeypatch, seed):
     graph = RandomGraph(seed)
     model = Model(graph, [f(*graph.shape)], "hidden" if seed % 5 == 0 else "fed")
-    optimised = model.run(runnel)
-    one_thread = v1.ConfigProto(intra_op_parallelism_threads=1).SerializeToString()
-    alone = abi.Session(runnel, model.bytes, one_thread).run(model.fetches, model.feeds)
-    assert [x.tobytes() for x in alone] == [x.tobytes() for x in optimised]
-    monkeypatch.setenv("RUNNEL_DISABLE_PASSES", "all")
-    assert_all_close(optimised, model.run(runnel), 1e-4)
+    assert_passes_keep_answers(model, runnel, monkeypatch)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_strips_carry_rows_of_large_images(runnel, monkeypatch, seed):
+    graph = RandomGraph(seed)
+
+    def bottlenecks(x):
+        values = [x]
+        for _ in range(2):
+            wide = nn.relu6(nn.conv2d(x, graph.weights(1, 1, x.shape[3], 72), 1, "SAME"))
+            slid = graph.pick(graph.depthwise, graph.depthwise, graph.pool)(wide, values)
+            narrow = nn.conv2d(slid, graph.weights(1, 1, 72, 24), 1, "SAME")
+            values += [wide, slid, x := graph.join(narrow, [narrow, x])]
+        return x, graph.pick(*[x] * 5, *values[1:])
+
+    model = Model(bottlenecks, [f(1, graph.pick(37, 90, 131), graph.pick(60, 150), 24)])
+    assert_passes_keep_answers(model, runnel, monkeypatch, (1, 3))
 
 
 def pointwise(x, width, stride=1):

@@ -69,7 +69,9 @@ class Candidate {
     if (!strips_.Append(rule)) return false;
     const Cost& cost = costs_[strips_.size() - 1];
     work_ += cost.nanoseconds;
-    widest_ = std::max(widest_, cost.bytes);
+    // Whatever strips carry rows of stays in the cache throughout.
+    if (rule.overlap() > 0) carrying_ += Bytes(rule.call().inputs[0]);
+    widest_ = std::max({widest_, cost.bytes, carrying_});
     barriers_ += cost.nanoseconds > kLeastParallelNanoseconds;
     const auto same_weights = [&](const Cost& other) { return other.weights == cost.weights; };
     if (cost.weights && std::none_of(costs_, &cost, same_weights))
@@ -98,7 +100,8 @@ class Candidate {
     for (size_t k = 0; k < strips_.size(); ++k) {
       const double bytes = costs_[k].bytes / static_cast<double>(threads);
       const bool brought_near =
-          bytes > kCacheBytes && bytes <= 1.5 * kCacheBytes * static_cast<double>(per_thread);
+          bytes > kCacheBytes && std::max(bytes, carrying_ / static_cast<double>(threads)) <=
+                                     1.5 * kCacheBytes * static_cast<double>(per_thread);
       if (!strips_.Delivers(k))
         time += bytes * ((threads > 1 ? kNearByte : 0) + (brought_near ? kFarByte - kNearByte : 0));
       // Steps too small for the threads would run on one.
@@ -110,10 +113,10 @@ class Candidate {
 
   // For the last thread, which has the largest share.
   double TimeInStrips(int64_t threads, int64_t per_thread) const {
-    const int64_t count = threads * per_thread;
-    const std::vector<double> shares = strips_.Shares(count, per_thread);
+    const std::vector<double> shares = strips_.Shares(threads);
     const auto strips = static_cast<double>(per_thread);
-    double time = kBarrier;
+    double time =
+        kBarrier + (strips - 1) * kNearByte * static_cast<double>(strips_.carried_bytes());
     for (size_t k = 0; k < shares.size(); ++k) {
       const Cost& cost = costs_[k];
       time += shares[k] * cost.nanoseconds + strips * kStep;
@@ -131,7 +134,7 @@ class Candidate {
 
   const Cost* costs_;
   Strips strips_;
-  double work_ = 0, widest_ = 0, weight_bytes_ = 0;
+  double work_ = 0, widest_ = 0, carrying_ = 0, weight_bytes_ = 0;
   int barriers_ = 0;
 };
 

@@ -36,6 +36,12 @@ class RowRule {
   // Whether rows overlap in what they need, or an input has another number of them.
   bool slides() const { return window_.has_value(); }
   bool regroups() const { return regroups_; }
+  // How many rows of the first input two neighbouring ranges both need.
+  int64_t overlap() const {
+    return window_
+               ? std::max<int64_t>(0, (window_->size - 1) * window_->dilation + 1 - window_->stride)
+               : 0;
+  }
 
   // The rows of a split input that `rows` of the outputs need.
   RowRange Needs(int input, RowRange rows) const;

@@ -71,7 +71,8 @@ class Scheduler {
     for (const Call* call : block_.calls) {
       if (!call->Is("_Store")) continue;
       const Value* value = call->inputs[0];
-      if (value->producer && !MakesOwnOutputs(*value->producer) && !HasHome(value))
+      const bool ready = call->inputs[1]->id < value->id;
+      if (value->producer && !MakesOwnOutputs(*value->producer) && !HasHome(value) && ready)
         lives_[value->id].home = call->inputs[1];
     }
     for (int64_t position = 0; position < std::ssize(block_.calls); ++position) {

@@ -46,6 +46,10 @@ constexpr Op kOps[] = {
     {.signature = "_Strips(inputs: Tin) -> (outputs: Tout) {Tin: list(type), Tout: list(type)}",
      .summary = "Runs the Parts in its payload side by side. The compiler sets its shapes.",
      .prepare = PrepareStrips},
+    {.signature = "_Room() -> (room: T) {T: type}",
+     .summary = "Memory for _Store to fill. The compiler sets its shape.",
+     .run = [](Context&) {},
+     .traits = kStateful},
     {.signature = "_Store(value: T, destination: T)",
      .summary = "Copies a value into memory that the block was given; or has it computed there.",
      .run = [](Context& x) { CopyElements(x.in(0), 0, x.in(1), 0, x.in(0).count()); },
@@ -81,6 +85,7 @@ bool Strips::Append(const RowRule& rule) {
     const int producer = rule.IsShared(i) ? -1 : IndexOf(call.inputs[i]);
     if (producer < 0) continue;
     edges_.emplace_back(size(), i);
+    if (i == 0) carried_bytes_ += rule.overlap() * (call.inputs[0]->bytes() / Rows(call.inputs[0]));
     --members_[members_[producer].source].uses_outside;
     if (rule.reshapes()) member.source = members_[producer].source;
   }
@@ -115,51 +120,51 @@ RowRange Strips::Share(int64_t rows, int64_t index, int64_t count) const {
   return {units * index / count * (rows / units), units * (index + 1) / count * (rows / units)};
 }
 
-std::vector<RowRange> Strips::Ranges(int64_t index, int64_t count) const {
-  std::vector<RowRange> ranges(size());
+std::vector<Strips::Held> Strips::Ranges(int64_t index, int64_t count,
+                                         const std::vector<Held>& before) const {
+  std::vector<Held> held(size());
   for (size_t k = 0; k < size(); ++k) {
-    if (Delivers(k)) ranges[k] = Share(members_[k].rule->rows(), index, count);
+    if (Delivers(k)) held[k].rows = Share(members_[k].rule->rows(), index, count);
   }
-  for (auto edge = edges_.rbegin(); edge != edges_.rend(); ++edge) {
-    const auto [user, input] = *edge;
-    if (ranges[user].size() == 0) continue;
-    const RowRange rows = members_[user].rule->Needs(input, ranges[user]);
-    RowRange& range = ranges[IndexOf(members_[user].rule->call().inputs[input])];
-    range = range.size() == 0
-                ? rows
-                : RowRange{std::min(range.first, rows.first), std::max(range.last, rows.last)};
+  auto edge = edges_.rbegin();
+  for (size_t k = size(); k-- > 0;) {
+    const RowRule& rule = *members_[k].rule;
+    const RowRange rows = held[k].rows;
+    const bool carries = !before.empty() && !rule.reshapes() && before[k].rows.first <= rows.first;
+    held[k].fresh = carries ? std::clamp(before[k].rows.last, rows.first, rows.last) : rows.first;
+    for (; edge != edges_.rend() && std::cmp_equal(edge->first, k); ++edge) {
+      if (held[k].computed().size() == 0) continue;
+      const RowRange needed = rule.Needs(edge->second, held[k].computed());
+      RowRange& range = held[IndexOf(rule.call().inputs[edge->second])].rows;
+      range = range.size() == 0 ? needed
+                                : RowRange{std::min(range.first, needed.first),
+                                           std::max(range.last, needed.last)};
+    }
   }
-  return ranges;
+  return held;
 }
 
-std::vector<double> Strips::Shares(int64_t count, int64_t taken) const {
-  const int64_t first = count - taken;
-  const int64_t units = units_ - units_ * first / count;
+std::vector<double> Strips::Shares(int64_t threads) const {
+  const int64_t units = units_ - units_ * (threads - 1) / threads;
   std::vector<double> shares(size(), static_cast<double>(units) / static_cast<double>(units_));
   if (!slides_) return shares;
-  // Every strip but the last overlaps on both sides, about as much as the one before the last.
-  const std::vector<RowRange> last = Ranges(count - 1, count);
-  const std::vector<RowRange> inner = taken > 1 ? Ranges(count - 2, count) : last;
-  for (size_t k = 0; k < size(); ++k) {
-    const int64_t rows = members_[k].rule->rows();
-    const auto overlap = [&](const RowRange& range, int64_t index) {
-      return range.size() - Share(rows, index, count).size();
-    };
-    const int64_t computed = rows - Share(rows, first, count).first + overlap(last[k], count - 1) +
-                             (taken - 1) * overlap(inner[k], count - 2);
-    shares[k] = static_cast<double>(computed) / static_cast<double>(rows);
+  // Threads in the middle overlap on both sides.
+  for (size_t k = 0; const Held& held : Ranges(threads / 2, threads, {})) {
+    shares[k] =
+        static_cast<double>(held.rows.size()) / static_cast<double>(members_[k].rule->rows());
+    ++k;
   }
   return shares;
 }
 
 // The block's first parameters are the outputs.
-void Strips::EmitStrip(BlockBuilder& b, const Values& outputs, int64_t index, int64_t count) const {
-  const std::vector<RowRange> ranges = Ranges(index, count);
-  std::unordered_map<const Value*, Value*> parts;
-  const auto rows_of = [&](Value* value, RowRange rows) {
+std::vector<Strips::Held> Strips::EmitStrip(BlockBuilder& b, const Values& outputs, int64_t index,
+                                            int64_t count, const std::vector<Held>& before) const {
+  std::vector<Held> held = Ranges(index, count, before);
+  const auto rows_in = [&](const std::vector<Held>& strip, Value* value, RowRange rows) {
     const int producer = IndexOf(value);
     if (producer < 0) return NarrowRows(b, Rewriter::Current(value), value, 0, rows);
-    return NarrowRows(b, parts[value], value, ranges[producer].first, rows);
+    return NarrowRows(b, strip[producer].parts.at(value), value, strip[producer].rows.first, rows);
   };
   Values destinations;
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -169,19 +174,42 @@ void Strips::EmitStrip(BlockBuilder& b, const Values& outputs, int64_t index, in
   for (size_t k = 0; k < size(); ++k) {
     const RowRule& rule = *members_[k].rule;
     const Call& call = rule.call();
-    if (ranges[k].size() == 0) continue;
+    const RowRange computed = held[k].computed();
+    const RowRange carried = {held[k].rows.first, computed.first};
     b.origin = call.origin;
+    Values homes;
+    for (Value* output : carried.size() > 0 ? call.outputs : Values()) {
+      Value* part = rows_in(before, output, carried);
+      if (computed.size() > 0) {
+        Value* room = b("_Room", {}, {{"T", output->dtype}});
+        room->shape = output->shape;
+        room->shape[RowAxis(output->shape)] = held[k].rows.size();
+        b.Emit("_Store",
+               {std::exchange(part, room), NarrowRows(b, room, output, carried.first, carried)});
+        homes.push_back(NarrowRows(b, room, output, carried.first, computed));
+      }
+      held[k].parts[output] = part;
+    }
+    if (computed.size() == 0) continue;
     Values inputs;
     for (int i = 0; Value * input : call.inputs) {
       inputs.push_back(rule.IsShared(i) ? Rewriter::Current(input)
-                                        : rows_of(input, rule.Needs(i, ranges[k])));
+                                        : rows_in(held, input, rule.Needs(i, computed)));
       ++i;
     }
-    for (size_t i = 0; Value * part : rule.Emit(b, ranges[k], std::move(inputs)))
-      parts[call.outputs[i++]] = part;
+    const Values parts = rule.Emit(b, computed, std::move(inputs));
+    for (size_t i = 0; i < parts.size(); ++i) {
+      if (homes.empty()) {
+        held[k].parts[call.outputs[i]] = parts[i];
+      } else {
+        b.Emit("_Store", {parts[i], homes[i]});
+      }
+    }
   }
   for (size_t i = 0; i < outputs.size(); ++i)
-    b.Emit("_Store", {rows_of(outputs[i], Share(Rows(outputs[i]), index, count)), destinations[i]});
+    b.Emit("_Store",
+           {rows_in(held, outputs[i], Share(Rows(outputs[i]), index, count)), destinations[i]});
+  return held;
 }
 
 Values Strips::Emit(Compilation& compilation, Builder& b, int64_t threads,
@@ -193,8 +221,9 @@ Values Strips::Emit(Compilation& compilation, Builder& b, int64_t threads,
     Part& part = parts[thread] = {std::make_shared<Block>()};
     BlockBuilder inner(compilation, *part.block);
     for (const Value* output : outputs) inner.Parameter(output->dtype, output->shape);
+    std::vector<Held> held;
     for (int64_t k = 0; k < per_thread; ++k)
-      EmitStrip(inner, outputs, thread * per_thread + k, threads * per_thread);
+      held = EmitStrip(inner, outputs, thread * per_thread + k, threads * per_thread, held);
     RemoveDeadCode(*part.block);
     for (Value* capture : inner.captures()) {
       const auto position = std::ranges::find(inputs, capture) - inputs.begin();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <unordered_map>
 #include <vector>
 
 #include "compile/block_builder.h"
@@ -8,7 +9,8 @@
 namespace runnel {
 
 // A run of neighbouring calls, cut into strips of rows that can be computed apart. Where a window
-// slides, strips overlap, and the rows in common are computed twice.
+// slides, strips overlap. A thread carries the rows in common from one of its strips to the next;
+// two threads both compute them.
 class Strips {
  public:
   // Adds the next call, unless it needs all of an earlier one's result or cannot be cut in the same
@@ -25,8 +27,10 @@ class Strips {
   // Those results.
   Values Outputs() const;
 
-  // The fraction of each call that the last `taken` of `count` strips compute between them.
-  std::vector<double> Shares(int64_t count, int64_t taken) const;
+  // The fraction of each call that the last of `threads` computes.
+  std::vector<double> Shares(int64_t threads) const;
+  // What one strip hands to the next.
+  int64_t carried_bytes() const { return carried_bytes_; }
 
   // One call, which gives Outputs(). Each of `threads` takes `per_thread` strips, one after
   // another, and keeps what lies between the calls in its own cache.
@@ -40,18 +44,28 @@ class Strips {
     size_t source;  // The member that it reshapes, or itself.
   };
 
+  // What a strip holds of one member's results. The rows before `fresh` come from the last strip.
+  struct Held {
+    RowRange rows;
+    int64_t fresh = 0;
+    std::unordered_map<const Value*, Value*> parts;
+
+    RowRange computed() const { return {fresh, rows.last}; }
+  };
+
   // The member that gives `value`, or -1.
   int IndexOf(const Value* value) const;
   // Of a result with `rows`, those that are strip `index`'s to deliver.
   RowRange Share(int64_t rows, int64_t index, int64_t count) const;
-  // The rows that each call computes in that strip.
-  std::vector<RowRange> Ranges(int64_t index, int64_t count) const;
-  void EmitStrip(BlockBuilder& b, const Values& outputs, int64_t index, int64_t count) const;
+  // The rows of each call in that strip, after a strip that held `before`.
+  std::vector<Held> Ranges(int64_t index, int64_t count, const std::vector<Held>& before) const;
+  std::vector<Held> EmitStrip(BlockBuilder& b, const Values& outputs, int64_t index, int64_t count,
+                              const std::vector<Held>& before) const;
 
   std::vector<Member> members_;
   std::vector<std::pair<int, int>>
       edges_;  // Each use of a member by a later one: the user and its input.
-  int64_t units_ = 0;
+  int64_t units_ = 0, carried_bytes_ = 0;
   int64_t common_divisor_ = 0;  // Of all row counts.
   bool slides_ = false, regroups_ = false;
 };

@@ -15,6 +15,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace runnel::HWY_NAMESPACE {
 
+// The epilogue takes four.
+constexpr int kFreeRegisters = kVectorRegisters - 4;
+
 // Some lines of one image's output, and some of their channels.
 template <class T>
 struct Lines {
@@ -29,76 +32,117 @@ struct Lines {
   int64_t left, right;  // Channels.
 };
 
-// Slides a square filter along kLines lines at once, for the channels [left, right), which are
-// whole vectors or less than one. Each column of the input is loaded once, and added to all the
-// unfinished outputs that it belongs to.
+// The unfinished outputs of a square filter that slides along kLines lines, for one vector of
+// channels. They form a ring, so that no sum moves from register to register.
+template <class T, int kSize, int kStride, int kLines>
+class OpenSums {
+ public:
+  static constexpr int kCount = (kSize + kStride - 1) / kStride;
+  static constexpr int kHeight = (kLines - 1) * kStride + kSize;
+
+  HWY_INLINE explicit OpenSums(const T* weights) : weights_(weights) {
+    RUNNEL_UNROLL
+    for (int i = 0; i < kSize * kSize && kHoldsWeights; ++i)
+      held_[i] = LoadAll(weights + i * kLanes<T>);
+    RUNNEL_UNROLL
+    for (int i = 0; i < kCount * kLines; ++i) sums_[i / kLines][i % kLines] = Splat<T>(0);
+  }
+
+  // Adds the column of the input that is tap `phase` of the newest output. Its elements come from
+  // load(y), each as late as possible, to spare registers.
+  template <class Load>
+  HWY_INLINE void Add(const Load& load, int newest, int phase) {
+    Vec<T> column[kHeight];
+    RUNNEL_UNROLL
+    for (int ky = 0; ky < kSize; ++ky) {
+      RUNNEL_UNROLL
+      for (int line = 0; line < kLines; ++line) {
+        if (ky < kStride || line == kLines - 1)
+          column[line * kStride + ky] = load(line * kStride + ky);
+      }
+      RUNNEL_UNROLL
+      for (int kx = phase; kx < kSize; kx += kStride) {
+        const int tap = ky * kSize + kx;
+        const Vec<T> weight = kHoldsWeights ? held_[tap] : LoadAll(weights_ + tap * kLanes<T>);
+        RUNNEL_UNROLL
+        for (int line = 0; line < kLines; ++line) {
+          Vec<T>& sum = sums_[(newest + kCount - kx / kStride) % kCount][line];
+          sum = hn::MulAdd(column[line * kStride + ky], weight, sum);
+        }
+      }
+    }
+  }
+
+  HWY_INLINE Vec<T> TakeOldest(int newest, int line) {
+    const Vec<T> sum = sums_[(newest + 1) % kCount][line];
+    sums_[(newest + 1) % kCount][line] = Splat<T>(0);
+    return sum;
+  }
+
+ private:
+  static constexpr bool kHoldsWeights = kSize * kSize + kCount * kLines + kHeight <= kFreeRegisters;
+
+  const T* weights_;
+  Vec<T> held_[kSize * kSize];
+  Vec<T> sums_[kCount][kLines];
+};
+
+// For the channels [left, right), which are whole vectors or less than one. Each column of the
+// input is loaded once. There must be no residual.
 template <class T, int kSize, int kStride, int kLines, bool kWhole>
 HWY_NOINLINE void Slide(const Lines<T>& lines, int64_t left, int64_t right) {
-  constexpr int kOpen = (kSize + kStride - 1) / kStride;
-  constexpr int kHeight = (kLines - 1) * kStride + kSize;
+  using Sums = OpenSums<T, kSize, kStride, kLines>;
   const Window& w = lines.window;
   const int64_t channels = w.channels;
   const int64_t lanes = kWhole ? kLanes<T> : (right - left) % kLanes<T>;
   const int64_t in_line = w.x.input * channels;
   const int64_t out_line = w.x.output * channels;
-  const T* in[kHeight];
+  const T* in[Sums::kHeight];
   RUNNEL_UNROLL
-  for (int i = 0; i < kHeight; ++i) {
+  for (int i = 0; i < Sums::kHeight; ++i) {
     const int64_t y = w.y.Start(lines.y) + i;
     in[i] = y < 0 || y >= w.y.input ? lines.zeros : lines.image + y * in_line;
   }
-  Epilogue<T> epilogue = lines.epilogue;
-  epilogue.residual = nullptr;
+  const Epilogue<T>& e = lines.epilogue;
   for (int64_t c = left; c < right; c += kLanes<T>) {
-    const T* const weights = lines.packed + c * kSize * kSize;
-    const Finisher<T> finisher(epilogue, c, lanes);
-    Vec<T> sum[kOpen][kLines];  // The newest output comes first.
-    RUNNEL_UNROLL
-    for (int i = 0; i < kOpen * kLines; ++i) sum[i / kLines][i % kLines] = Splat<T>(0);
-    int64_t from = c - w.x.before * channels;
+    const T* weights = lines.packed + c * kSize * kSize;
+    Conceal(weights);
+    Sums sums(weights);
+    const Finisher<T> finisher({e.scale, e.bias, nullptr, e.low, e.high}, c, lanes);
     T* const out = lines.out + lines.offset + c;
-    for (int64_t to = -(kOpen - 1) * channels; to < out_line; to += channels) {
+    int64_t from = c - w.x.before * channels;
+    for (int64_t to = (1 - Sums::kCount) * channels; to < out_line;) {
       RUNNEL_UNROLL
-      for (int phase = 0; phase < kStride; ++phase, from += channels) {
-        Conceal(from);
-        if (static_cast<uint64_t>(from) >= static_cast<uint64_t>(in_line)) continue;  // Padding.
-        Vec<T> column[kHeight];
+      for (int newest = 0; newest < Sums::kCount; ++newest) {
         RUNNEL_UNROLL
-        for (int i = 0; i < kHeight; ++i)
-          column[i] = kWhole ? LoadAll(in[i] + from) : LoadFirst(in[i] + from, lanes);
-        RUNNEL_UNROLL
-        for (int ky = 0; ky < kSize; ++ky) {
-          RUNNEL_UNROLL
-          for (int kx = phase; kx < kSize; kx += kStride) {
-            const Vec<T> weight = LoadAll(weights + (ky * kSize + kx) * kLanes<T>);
-            RUNNEL_UNROLL
-            for (int line = 0; line < kLines; ++line) {
-              Vec<T>& total = sum[kx / kStride][line];
-              total = hn::MulAdd(column[line * kStride + ky], weight, total);
-            }
-          }
+        for (int phase = 0; phase < kStride; ++phase, from += channels) {
+          Conceal(from);
+          if (HWY_UNLIKELY(static_cast<uint64_t>(from) >= static_cast<uint64_t>(in_line))) continue;
+          sums.Add(
+              [&](int y) RUNNEL_LAMBDA {
+                return kWhole ? LoadAll(in[y] + from) : LoadFirst(in[y] + from, lanes);
+              },
+              newest, phase);
         }
-      }
-      if (HWY_LIKELY(to >= 0)) {
         int64_t offset = to;
         RUNNEL_UNROLL
         for (int line = 0; line < kLines; ++line, offset += out_line) {
           Conceal(offset);
-          finisher.Store(sum[kOpen - 1][line], out, offset);
+          const Vec<T> sum = sums.TakeOldest(newest, line);
+          if (HWY_LIKELY(to >= 0)) finisher.Store(sum, out, offset);
         }
+        to += channels;
+        if (to >= out_line) break;
       }
-      RUNNEL_UNROLL
-      for (int i = kOpen * kLines - 1; i >= 0; --i)
-        sum[i / kLines][i % kLines] = i < kLines ? Splat<T>(0) : sum[i / kLines - 1][i % kLines];
     }
   }
 }
 
-// The most lines whose sums fit in registers beside a column and a weight. More than four would run
-// out of pointer registers.
+// The most lines whose sums fit in registers beside their inputs and a weight. More than four would
+// run out of pointer registers.
 constexpr int MostLines(int size, int stride) {
   const int open = (size + stride - 1) / stride;
-  return std::clamp((kVectorRegisters - 2 - size + stride) / (open + stride), 1, 4);
+  return std::clamp((kFreeRegisters - 1) / (open + stride), 1, 4);
 }
 
 template <class T, int kSize, int kStride, int kLines = MostLines(kSize, kStride)>

@@ -18,6 +18,7 @@ namespace runnel::HWY_NAMESPACE {
 // 6 x 4 + 4 + 1 of 32, or 6 x 2 + 2 + 1 of 16. More than 8 rows would run out of pointer registers.
 constexpr int kMaxVectors = kVectorRegisters / 8;
 constexpr int TileRows(int vectors) { return vectors == kMaxVectors ? 6 : 8; }
+constexpr int64_t kShallowDepth = 64;
 
 template <class T>
 struct Strip {
@@ -50,7 +51,7 @@ HWY_INLINE Vec<T> Repeat(const T* from) {
   return hn::BitCast(Tag<T>(), hn::Set(Tag<decltype(group)>(), group));
 }
 
-template <int kGroup, class T, int kRows, int kVectors>
+template <int kGroup, bool kFetches, class T, int kRows, int kVectors>
 HWY_INLINE void Accumulate(const Product<T>& p, int64_t top, Strip<T>& strip,
                            Vec<T> (&sum)[kRows][kVectors]) {
   const LeftOperand<T>& left = p.left;
@@ -64,7 +65,8 @@ HWY_INLINE void Accumulate(const Product<T>& p, int64_t top, Strip<T>& strip,
       Vec<T> row[kVectors];
       RUNNEL_UNROLL
       for (int v = 0; v < kVectors; ++v) row[v] = LoadAll(b + v * kLanes<T>);
-      if constexpr (kRows * kVectors >= 12) {  // Smaller tiles have no load slot to spare.
+      if constexpr (kFetches &&
+                    kRows * kVectors >= 10) {  // Smaller tiles have no load slot to spare.
         __builtin_prefetch(ahead, 0, 2);
         __builtin_prefetch(ahead + strip.ahead_step, 0, 2);
         ahead += 2 * strip.ahead_step;
@@ -144,8 +146,8 @@ HWY_INLINE void Finish(const Product<T>& p, int64_t top, const Strip<T>& strip,
 }
 
 // All the whole tiles in [top, bottom). kGroup is 2 for a paired panel.
-template <class T, int kGroup, int kRows, int kVectors>
-HWY_NOINLINE void MultiplyTiles(const Product<T>& p, int64_t top, int64_t bottom, Strip<T>& strip) {
+template <class T, int kGroup, int kRows, int kVectors, bool kFetches = true>
+HWY_INLINE void MultiplyTiles(const Product<T>& p, int64_t top, int64_t bottom, Strip<T>& strip) {
   for (; top + kRows <= bottom; top += kRows) {
     Conceal(top);
     Vec<T> sum[kRows][kVectors];
@@ -153,10 +155,10 @@ HWY_NOINLINE void MultiplyTiles(const Product<T>& p, int64_t top, int64_t bottom
     for (int i = 0; i < kRows * kVectors; ++i) sum[i / kVectors][i % kVectors] = Splat<T>(0);
     if constexpr (kGroup == 1) {
       if (p.accumulate) AddMatrix(p, top, strip, p.out, sum);
-      Accumulate<kGroup>(p, top, strip, sum);
+      Accumulate<kGroup, kFetches>(p, top, strip, sum);
       Finish(p, top, strip, sum);
     } else {
-      Accumulate<kGroup>(p, top, strip, sum);
+      Accumulate<kGroup, kFetches>(p, top, strip, sum);
       Vec<T> joined[kRows][(kVectors + 1) / 2];
       RUNNEL_UNROLL
       for (int r = 0; r < kRows; ++r) {
@@ -170,6 +172,28 @@ HWY_NOINLINE void MultiplyTiles(const Product<T>& p, int64_t top, int64_t bottom
       Finish(p, top, strip, joined);
     }
   }
+}
+
+// In a shallow product, the work between tiles counts. A lower tile's stores overlap better with
+// the next one's arithmetic, and this copy of the loop knows that its operands are plain matrices.
+// Returns the first row that it leaves.
+template <class T, int kGroup, int kVectors>
+HWY_NOINLINE int64_t MultiplyShallow(const Product<T>& p, int64_t top, int64_t bottom,
+                                     Strip<T> strip) {
+  constexpr int kRows = std::clamp(12 / kVectors, 4, TileRows(kVectors));
+  constexpr int64_t kWidth = kVectors * kLanes<T> / kGroup;
+  const LeftOperand<T>& left = p.left;
+  if (left.row_offsets || left.segment_offsets || p.out_offsets || p.accumulate ||
+      strip.columns < kWidth)
+    return top;
+  const Product<T> plain = {.left = {left.data, left.run, left.row_stride, left.step},
+                            .right = p.right,
+                            .out = p.out,
+                            .out_stride = p.out_stride,
+                            .epilogue = p.epilogue};
+  strip.columns = kWidth;
+  MultiplyTiles<T, kGroup, kRows, kVectors, false>(plain, top, bottom, strip);
+  return bottom - (bottom - top) % kRows;
 }
 
 template <class T, int kGroup, int kVectors, int kRows = TileRows(kVectors)>
@@ -190,11 +214,11 @@ void MultiplyPanel(const Product<T>& p, int64_t top, int64_t bottom, int64_t lef
   }
   constexpr int kRows = TileRows(kVectors);
   Strip<T> strip = {left, columns, panel, reinterpret_cast<const char*>(ahead ? ahead : panel), 0};
+  if (p.left.run <= kShallowDepth * kGroup && bottom - top >= 4 * kRows)
+    top = MultiplyShallow<T, kGroup, kVectors>(p, top, bottom, strip);
   const int64_t rows = bottom - top;
-  // In a shallow product, a smaller tile's stores overlap better with the next one's arithmetic.
-  const bool shallow = p.left.segments == 1 && p.left.run <= 32 * kGroup && rows > kRows;
-  const int64_t tiles =
-      shallow ? CeilDiv(rows, std::clamp(12 / kVectors, 4, kRows)) : CeilDiv(rows, kRows);
+  if (rows == 0) return;
+  const int64_t tiles = CeilDiv(rows, kRows);
   if (ahead) {
     // Spread over all the tiles, in two steps of at most a cache line for each row of the panel.
     const auto row_bytes = static_cast<int64_t>(kGroup * p.right.width * sizeof(T));
