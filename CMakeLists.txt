@@ -77,7 +77,12 @@ target_compile_definitions(runtime PUBLIC
   RUNNEL_VERSION="${PROJECT_VERSION}" RUNNEL_TENSORFLOW_VERSION="${TENSORFLOW_VERSION}")
 target_link_libraries(runtime PUBLIC
   Eigen3::Eigen fmt::fmt GIF::GIF JPEG::JPEG PNG::PNG Snappy::snappy Threads::Threads ZLIB::ZLIB
-  ${FARMHASH_LIBRARY} ${RE2_LIBRARY})
+  ${FARMHASH_LIBRARY} ${CMAKE_DL_LIBS})
+# RE2 is loaded by its name at run time; src/format/regex.cc says why.
+file(REAL_PATH ${RE2_LIBRARY} re2_file)
+string(REGEX MATCH "libre2\\.so\\.[0-9]+" re2_name ${re2_file})
+set_source_files_properties(src/format/regex.cc PROPERTIES
+  COMPILE_DEFINITIONS RUNNEL_RE2_NAME="${re2_name}" SKIP_PRECOMPILE_HEADERS ON)
 target_precompile_headers(runtime PRIVATE
   <algorithm> <atomic> <cmath> <functional> <map> <memory> <mutex> <numeric> <optional> <span>
   <string> <unordered_map> <variant> <vector> <fmt/core.h>)

@@ -63,6 +63,7 @@ template std::string Encode(const GraphDef&);
 template std::string Encode(const MetaGraphDef&);
 template std::string Encode(const NameAttrList&);
 template std::string Encode(const OpList&);
+template std::string Encode(const TensorProto&);
 template GraphDef ReadMessageFile(const std::string&);
 template SavedModelDef ReadMessageFile(const std::string&);
 

@@ -1,190 +1,185 @@
-// Lookup tables that are filled once, such as vocabularies.
-#include <charconv>
-#include <shared_mutex>
-#include <unordered_map>
+// The ops on lookup tables. To the compiler a reference is a handle too, so the ops on references
+// share everything with those on resources.
+#include <mutex>
 
-#include "core/file.h"
 #include "ops/family.h"
+#include "ops/gradient.h"
+#include "ops/table.h"
 
 namespace runnel {
 namespace {
 
-// The bytes that identify a key, whatever its dtype.
-std::string_view KeyBytes(const Tensor& keys, int64_t i) {
-  if (keys.dtype() == DType::kString) return keys.data<TString>()[i].view();
-  const size_t size = ElementSize(keys.dtype());
-  return {keys.data<char>() + i * size, size};
-}
-
-class Table : public Object {
+// What a name in the store refers to. The first node that uses the name decides what table it is.
+class NamedTable : public Object {
  public:
-  Table(std::string name, DType key_dtype, DType value_dtype)
-      : name_(std::move(name)), key_dtype_(key_dtype), value_dtype_(value_dtype) {}
-
-  DType key_dtype() const { return key_dtype_; }
-  DType value_dtype() const { return value_dtype_; }
-
-  // Filling a table again is allowed only with as many entries, and changes nothing.
-  void Fill(const Tensor& given_keys, const Tensor& given_values) {
-    CheckTypes(given_keys, given_values);
-    Unify(given_keys.shape(), given_values.shape());
-    const Tensor keys = given_keys.Retained();
-    std::unordered_map<std::string_view, int64_t> rows(keys.count());
-    for (int64_t i = 0; i < keys.count(); ++i) {
-      const int64_t first = rows.try_emplace(KeyBytes(keys, i), i).first->second;
-      if (KeyBytes(given_values, first) != KeyBytes(given_values, i)) {
-        Fail(Code::kFailedPrecondition, "the table '{}' is given two values for the key {}", name_,
-             ElementToString(keys, i));
-      }
-    }
-    const std::unique_lock lock(mutex_);
-    if (keys_) {
-      if (rows.size() != rows_.size())
-        Fail(Code::kFailedPrecondition, "the table '{}' already holds other data", name_);
-      return;
-    }
-    values_ = given_values.Retained();
-    keys_ = keys;
-    rows_ = std::move(rows);
-  }
-
-  void Find(const Tensor& keys, const Tensor& fallback, const Tensor& out) const {
-    CheckTypes(keys, fallback);
-    const std::shared_lock lock(mutex_);
-    if (!keys_)
-      Fail(Code::kFailedPrecondition, "the table '{}' is uninitialized; run its initializer first",
-           name_);
-    DispatchStorage(value_dtype_, [&]<class T> {
-      for (int64_t i = 0; i < keys.count(); ++i) {
-        const auto found = rows_.find(KeyBytes(keys, i));
-        out.data<T>()[i] =
-            found == rows_.end() ? fallback.item<T>() : values_.data<T>()[found->second];
-      }
-    });
-  }
-
-  int64_t size() const {
-    const std::shared_lock lock(mutex_);
-    return std::ssize(rows_);
+  Tensor Handle(FunctionRef<std::shared_ptr<Table>()> make) {
+    const std::lock_guard lock(mutex_);
+    if (!table_) table_ = make();
+    return Tensor::OfObject(DType::kResource, table_);
   }
 
  private:
-  void CheckTypes(const Tensor& keys, const Tensor& values) const {
-    Require(keys.dtype() == key_dtype_ && values.dtype() == value_dtype_,
-            "the table '{}' maps {} to {}, not {} to {}", name_, key_dtype_, value_dtype_,
-            keys.dtype(), values.dtype());
-  }
-
-  const std::string name_;
-  const DType key_dtype_, value_dtype_;
-  mutable std::shared_mutex mutex_;
-  Tensor keys_, values_;
-  std::unordered_map<std::string_view, int64_t> rows_;  // The views point into keys_.
+  std::mutex mutex_;
+  std::shared_ptr<Table> table_;
 };
 
-Table& TableOf(const Context& x) { return x.in(0).object<Table>("table"); }
-
-std::vector<std::string_view> SplitAt(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (size_t start = 0; start <= text.size(); start += parts.back().size() + 1) {
-    parts.push_back(text.substr(start, text.find(separator, start) - start));
-  }
-  return parts;
-}
-
-// One column of a vocabulary file. An `index` of -2 takes whole lines, and -1 their numbers.
-Tensor ReadColumn(const Call& c, const std::string& path, std::span<const std::string_view> lines,
-                  int64_t index, DType dtype) {
-  Require(index >= -2 && c.String("delimiter").size() == 1,
-          "expected a column of -2 or more, and a delimiter of one character");
-  Tensor column(dtype, {std::ssize(lines)});
-  const int64_t offset = c.Int("offset");
-  const char delimiter = c.String("delimiter")[0];
-  Dispatch(Indices::With<float, double, TString>{}, dtype, [&]<class T> {
-    for (int64_t i = 0; i < std::ssize(lines); ++i) {
-      const std::string number = index == -1 ? std::to_string(i + offset) : "";
-      std::string_view text = index == -1 ? number : lines[i];
-      if (index >= 0) {
-        const std::vector<std::string_view> fields = SplitAt(text, delimiter);
-        Require(index < std::ssize(fields), "'{}', line {}: expected {} columns, got {}", path,
-                i + 1, index + 1, fields.size());
-        text = fields[index];
-      }
-      if constexpr (std::is_same_v<T, TString>) {
-        column.data<T>()[i] = text;
-      } else {
-        const auto [end, error] =
-            std::from_chars(text.data(), text.data() + text.size(), column.data<T>()[i]);
-        Require(error == std::errc() && end == text.data() + text.size(),
-                "'{}', line {}: expected {}, got '{}'", path, i + 1, dtype, text);
-        if (index != -1 && std::is_same_v<T, int32_t>)
-          column.data<T>()[i] += static_cast<T>(offset);
-      }
-    }
+Tensor TableHandle(const Call& c, Table::Spec spec, const auto& make) {
+  spec.name = ResourceName(c);
+  spec.key_dtype = c.arity() > 0 ? c.dtype(0) : c.Type("key_dtype");
+  spec.value_dtype = c.Type("value_dtype");
+  return c.environment->resources.Get<NamedTable>(c.String("container"), spec.name)->Handle([&] {
+    return make(spec);
   });
-  return column;
 }
 
-void RunInitializeFromFile(Context& x) {
-  const Call& c = x.call();
-  const File file{std::string(x.in(1).item<TString>().view())};
-  std::string contents = file.ReadAll();
-  std::erase(contents, '\r');
-  std::vector<std::string_view> lines = SplitAt(contents, '\n');
-  if (lines.back().empty()) lines.pop_back();
-  if (const int64_t size = c.Int("vocab_size"); size >= 0) {
-    Require(size <= std::ssize(lines), "expected {} lines in '{}', got {}", size, file.path(),
-            lines.size());
-    lines.resize(size);
-  }
-  const auto blank = std::ranges::find(lines, "");
-  Require(blank == lines.end(), "'{}', line {}: the line is empty", file.path(),
-          blank - lines.begin() + 1);
-  Table& table = TableOf(x);
-  table.Fill(ReadColumn(c, file.path(), lines, c.Int("key_index"), table.key_dtype()),
-             ReadColumn(c, file.path(), lines, c.Int("value_index"), table.value_dtype()));
+Lowered LowerFixed(Builder& b, const Call& c) {
+  return b.Constant(TableHandle(c, {.fixed = true}, NewHashTable));
 }
+Lowered LowerMutable(Builder& b, const Call& c) {
+  return b.Constant(TableHandle(c, {}, NewHashTable));
+}
+Lowered LowerOfTensors(Builder& b, const Call& c) {
+  const Shape shape = c.ShapeAttr("value_shape");
+  Require(shape.rank() == 1, "expected the values to be vectors, got the shape {}", shape);
+  return b.Constant(TableHandle(c, {.value_shape = shape}, NewHashTable));
+}
+
+Tensor DenseHandle(const Call& c, const Tensor& empty_key, const Tensor& deleted_key) {
+  return TableHandle(c, {.key_shape = empty_key.shape(), .value_shape = c.ShapeAttr("value_shape")},
+                     [&](const Table::Spec& spec) {
+                       return NewDenseTable(spec, empty_key, deleted_key,
+                                            c.Int("initial_num_buckets"),
+                                            c.Float("max_load_factor"));
+                     });
+}
+
+Lowered LowerDense(Builder& b, const Call& c) {
+  if (!c.constant(0) || !c.constant(1)) return {};
+  return b.Constant(DenseHandle(c, *c.constant(0), *c.constant(1)));
+}
+
+Table& TableOf(const Tensor& handle) { return handle.object<Table>("table"); }
+
+void FindShape(Call& c) {
+  if (c.constant(0)) c.out() = TableOf(*c.constant(0)).ValuesShape(c.shape(1));
+}
+
+void RunFind(Context& x) { x.out() = TableOf(x.in(0)).Find(x.in(1), x.in(2)); }
+void RunImport(Context& x) { TableOf(x.in(0)).Import(x.in(1), x.in(2)); }
+void RunInsert(Context& x) { TableOf(x.in(0)).Insert(x.in(1), x.in(2)); }
+void RunSize(Context& x) { *x.out<int64_t>() = TableOf(x.in(0)).size(); }
+
+void RunExport(Context& x) {
+  const Table& table = TableOf(x.in(0));
+  const Table::Spec& spec = table.spec();
+  Require(spec.key_dtype == x.call().out_dtype(0) && spec.value_dtype == x.call().out_dtype(1),
+          "the table '{}' maps {} to {}, not {} to {}", spec.name, spec.key_dtype, spec.value_dtype,
+          x.call().out_dtype(0), x.call().out_dtype(1));
+  std::tie(x.out(0), x.out(1)) = table.Export();
+}
+
+constexpr uint32_t kReads = kStateful | kReadOnly;
 
 constexpr Op kOps[] = {
-    {.signature = "HashTableV2() -> (table_handle: resource) {container: string = '', shared_name: "
-                  "string = '', "
-                  "use_node_name_sharing: bool = false, key_dtype: type, value_dtype: type}",
+    {.signature =
+         "HashTableV2() -> (table_handle: resource) {container: string = '', shared_name: string = "
+         "'', use_node_name_sharing: bool = false, key_dtype: type, value_dtype: type}",
      .summary = "A handle to a table that is filled once.",
-     .lower = [](Builder& b, const Call& c) -> Lowered {
-       const std::string name = ResourceName(c);
-       return b.Constant(Tensor::OfObject(
-           DType::kResource,
-           c.environment->resources.Get<Table>(c.String("container"), name, name,
-                                               c.Type("key_dtype"), c.Type("value_dtype"))));
-     }},
+     .lower = LowerFixed},
+    {.signature =
+         "HashTable() -> (table_handle: &string) {container: string = '', shared_name: string = "
+         "'', use_node_name_sharing: bool = false, key_dtype: type, value_dtype: type}",
+     .summary = "HashTableV2, as a reference.",
+     .lower = LowerFixed},
+    {.signature =
+         "MutableHashTableV2() -> (table_handle: resource) {container: string = '', shared_name: "
+         "string = '', use_node_name_sharing: bool = false, key_dtype: type, value_dtype: type}",
+     .summary = "A handle to a table of scalars that can be changed.",
+     .lower = LowerMutable},
+    {.signature =
+         "MutableHashTable() -> (table_handle: &string) {container: string = '', shared_name: "
+         "string = '', use_node_name_sharing: bool = false, key_dtype: type, value_dtype: type}",
+     .summary = "MutableHashTableV2, as a reference.",
+     .lower = LowerMutable},
+    {.signature = "MutableHashTableOfTensorsV2() -> (table_handle: resource) {container: string = "
+                  "'', shared_name: string = '', use_node_name_sharing: bool = false, key_dtype: "
+                  "type, value_dtype: type, value_shape: shape = scalar}",
+     .summary = "A handle to a table of vectors that can be changed.",
+     .lower = LowerOfTensors},
+    {.signature = "MutableDenseHashTableV2(empty_key: key_dtype, deleted_key: key_dtype) -> "
+                  "(table_handle: resource) {container: string = '', shared_name: string = '', "
+                  "use_node_name_sharing: bool = false, value_dtype: type, value_shape: shape = "
+                  "scalar, initial_num_buckets: int = 131072, max_load_factor: float = 0.8}",
+     .summary = "A handle to a table that can be changed, whose keys and values may be vectors.",
+     .shape = ScalarShapes,
+     .lower = LowerDense,
+     .run = [](Context& x) { x.out() = DenseHandle(x.call(), x.in(0), x.in(1)); },
+     .gradient = NoGradient,
+     .traits = kStateful | kAllocates | kAnyRank},
     {.signature = "LookupTableImportV2(table_handle: resource, keys: Tin, values: Tout)",
-     .summary = "Fills a table from keys and values.",
-     .run = [](Context& x) { TableOf(x).Fill(x.in(1), x.in(2)); },
+     .summary = "Replaces a table's contents with keys and values in the form that it exports.",
+     .run = RunImport,
+     .traits = kStateful},
+    {.signature = "LookupTableImport(table_handle: &string, keys: Tin, values: Tout)",
+     .summary = "LookupTableImportV2, for a reference to a table.",
+     .run = RunImport,
      .traits = kStateful},
     {.signature = "InitializeTableV2(table_handle: resource, keys: Tkey, values: Tval)",
-     .summary = "An older spelling of LookupTableImportV2.",
-     .lower = [](Builder& b, const Call& c) -> Lowered {
-       return b.Emit("LookupTableImportV2", c.inputs);
-     },
+     .summary = "Fills a table from keys and values.",
+     .run = RunImport,
      .traits = kStateful},
-    {.signature = "InitializeTableFromTextFileV2(table_handle: resource, filename: string) "
-                  "{key_index: int >= -2, value_index: int >= -2, vocab_size: int >= -1 = -1, "
-                  "delimiter: string = '\\t', offset: int = 0}",
-     .summary = "Fills a table from the lines of a file: from a column, the line's number (-1) or "
-                "all of it (-2).",
-     .run = RunInitializeFromFile,
+    {.signature = "InitializeTable(table_handle: &string, keys: Tkey, values: Tval)",
+     .summary = "InitializeTableV2, for a reference to a table.",
+     .run = RunImport,
      .traits = kStateful},
+    {.signature = "LookupTableExportV2(table_handle: resource) -> (keys: Tkeys, values: Tvalues) "
+                  "{Tkeys: type, Tvalues: type}",
+     .summary = "All of a table's keys and values; for a dense table, all of its buckets.",
+     .run = RunExport,
+     .gradient = NoGradient,
+     .traits = kReads | kAllocates},
+    {.signature = "LookupTableExport(table_handle: &string) -> (keys: Tkeys, values: Tvalues) "
+                  "{Tkeys: type, Tvalues: type}",
+     .summary = "LookupTableExportV2, for a reference to a table.",
+     .run = RunExport,
+     .gradient = NoGradient,
+     .traits = kReads | kAllocates},
     {.signature = "LookupTableFindV2(table_handle: resource, keys: Tin, default_value: Tout) -> "
                   "(values: Tout)",
      .summary = "The value of each key, or the default.",
-     .shape = [](Call& c) { c.out() = c.shape(1); },
-     .run = [](Context& x) { TableOf(x).Find(x.in(1), x.in(2), x.out()); },
-     .traits = kStateful | kReadOnly},
+     .shape = FindShape,
+     .run = RunFind,
+     .gradient = NoGradient,
+     .traits = kReads | kAllocates},
+    {.signature =
+         "LookupTableFind(table_handle: &string, keys: Tin, default_value: Tout) -> (values: Tout)",
+     .summary = "LookupTableFindV2, for a reference to a table.",
+     .shape = FindShape,
+     .run = RunFind,
+     .gradient = NoGradient,
+     .traits = kReads | kAllocates},
+    {.signature = "LookupTableInsertV2(table_handle: resource, keys: Tin, values: Tout)",
+     .summary = "Sets the values of some keys.",
+     .run = RunInsert,
+     .traits = kStateful},
+    {.signature = "LookupTableInsert(table_handle: &string, keys: Tin, values: Tout)",
+     .summary = "LookupTableInsertV2, for a reference to a table.",
+     .run = RunInsert,
+     .traits = kStateful},
+    {.signature = "LookupTableRemoveV2(table_handle: resource, keys: Tin)",
+     .summary = "Removes those of the keys that a table has.",
+     .run = [](Context& x) { TableOf(x.in(0)).Remove(x.in(1)); },
+     .traits = kStateful},
     {.signature = "LookupTableSizeV2(table_handle: resource) -> (size: int64)",
      .summary = "The number of keys in a table.",
      .shape = ScalarShapes,
-     .run = [](Context& x) { *x.out<int64_t>() = TableOf(x).size(); },
-     .traits = kStateful | kReadOnly},
+     .run = RunSize,
+     .traits = kReads},
+    {.signature = "LookupTableSize(table_handle: &string) -> (size: int64)",
+     .summary = "LookupTableSizeV2, for a reference to a table.",
+     .shape = ScalarShapes,
+     .run = RunSize,
+     .traits = kReads},
 };
 const OpFamily kFamily(kOps);
 

@@ -1,154 +1,182 @@
-// Ops on strings, which are bytes.
-#include <farmhash.h>
+// Measuring, cutting and joining strings, which are bytes.
+#include "ops/strings.h"
 
-#include "ops/family.h"
+#include <fmt/format.h>
+
+#include "core/utf8.h"
+#include "format/numbers.h"
 
 namespace runnel {
+
+std::string Quoted(std::string_view text) {
+  constexpr size_t kMostBytes = 80;
+  return fmt::format("{:?}{}", text.substr(0, kMostBytes), text.size() > kMostBytes ? "..." : "");
+}
+
 namespace {
 
-void SplitShape(Call& c) {
-  c.ShapeOfRank(0, 1);
-  c.ShapeOfRank(1, 0);
-  c.out(0) = {kUnknownDim, 2};
-  c.out(1) = {kUnknownDim};
-  c.out(2) = {2};
+bool CountsCharacters(const Call& c) { return c.String("unit") == "UTF8_CHAR"; }
+
+int64_t CountCharacters(std::string_view text) {
+  return std::ssize(text) - std::ranges::count_if(text, IsContinuationByte);
 }
 
-void RunSplit(Context& x) {
-  const std::string_view delimiters = x.in<TString>(1)->view();
-  const bool skip_empty = x.call().Bool("skip_empty");
-  std::vector<std::string_view> pieces;
-  Ints indices;
-  int64_t widest = 0;
-  for (int64_t row = 0; row < x.in(0).count(); ++row) {
-    const std::string_view text = x.in<TString>(0)[row].view();
-    int64_t column = 0;
-    const auto add = [&](std::string_view piece) {
-      pieces.push_back(piece);
-      indices.insert(indices.end(), {row, column++});
-    };
-    for (size_t start = 0; delimiters.empty() && start < text.size(); ++start)
-      add(text.substr(start, 1));
-    for (size_t start = 0; !delimiters.empty() && !text.empty() && start <= text.size();) {
-      const size_t end = std::min(text.find_first_of(delimiters, start), text.size());
-      if (end > start || !skip_empty) add(text.substr(start, end - start));
-      start = end + 1;
-    }
-    widest = std::max(widest, column);
+// The bytes that the first `count` characters take.
+size_t CharacterBytes(std::string_view text, int64_t count) {
+  size_t at = 0;
+  for (; count > 0 && at < text.size(); --count) {
+    do ++at;
+    while (at < text.size() && IsContinuationByte(text[at]));
   }
-  x.out(0) = Tensor::OfInts(indices).View({std::ssize(pieces), 2});
-  std::ranges::copy(pieces, x.Allocate(1, {std::ssize(pieces)}).data<TString>());
-  x.out(2) = Tensor::OfInts(Ints{x.in(0).count(), widest});
+  return at;
 }
 
-// Makes the n-grams of one row at a time.
-class NGrams {
- public:
-  explicit NGrams(const Call& c)
-      : separator_(c.String("separator")),
-        left_(c.String("left_pad")),
-        right_(c.String("right_pad")),
-        pad_(c.Int("pad_width")) {}
-
-  int64_t Count(int64_t length, int64_t width) const {
-    return std::max<int64_t>(0, length + 2 * Padding(width) - width + 1);
-  }
-
-  void Write(std::span<const TString> words, int64_t width, TString*& out) {
-    const int64_t length = std::ssize(words);
-    for (int64_t first = -Padding(width); first < Count(length, width) - Padding(width); ++first) {
-      text_.clear();
-      for (int64_t i = first; i < first + width; ++i) {
-        if (i > first) text_ += separator_;
-        text_ += i < 0 ? left_ : i < length ? words[i].view() : right_;
-      }
-      *out++ = text_;
-    }
-  }
-
- private:
-  int64_t Padding(int64_t width) const { return pad_ < 0 ? width - 1 : std::min(pad_, width - 1); }
-
-  std::string_view separator_, left_, right_;
-  int64_t pad_;
-  std::string text_;
-};
-
-void RunNGrams(Context& x) {
-  const Call& c = x.call();
-  const Ints splits = x.in(1).ToInts();
-  const Ints& widths = c.IntList("ngram_widths");
-  const bool preserve = c.Bool("preserve_short_sequences");
-  if (splits.empty()
-          ? x.in(0).count() > 0
-          : splits[0] != 0 || splits.back() != x.in(0).count() || !std::ranges::is_sorted(splits)) {
-    Fail(Code::kInvalidArgument, "{} are not row splits for {} strings", ListToString(splits),
-         x.in(0).count());
-  }
-  for (const int64_t width : widths)
-    Require(width > 0 && width <= INT32_MAX, "an n-gram cannot have the width {}", width);
-  NGrams grams(c);
-  // A row that is too short for every width becomes one n-gram, if it is to be preserved.
-  const auto for_each_width = [&](size_t row, const auto& visit) {
-    const int64_t length = splits[row + 1] - splits[row];
-    bool any = x.in(0).count() == 0;
-    for (size_t i = 0; i < widths.size() && x.in(0).count() > 0; ++i) {
-      any |= grams.Count(length, widths[i]) > 0;
-      visit(length, widths[i]);
-    }
-    if (preserve && !any && length > 0)
-      visit(length, length + 2 * std::clamp<int64_t>(c.Int("pad_width"), 0, INT32_MAX));
-  };
-  Ints out_splits(splits.size());
-  for (size_t row = 0; row + 1 < splits.size(); ++row) {
-    out_splits[row + 1] = out_splits[row];
-    for_each_width(row, [&](int64_t length, int64_t width) {
-      out_splits[row + 1] += grams.Count(length, width);
-    });
-  }
-  auto* out = x.Allocate(0, {splits.empty() ? 0 : out_splits.back()}).data<TString>();
-  for (size_t row = 0; row + 1 < splits.size(); ++row) {
-    for_each_width(row, [&](int64_t length, int64_t width) {
-      grams.Write(x.in(0).flat<TString>().subspan(splits[row], length), width, out);
-    });
-  }
-  x.out(1) = Tensor::OfInts(out_splits, c.out_dtype(1));
+void RunLength(Context& x) {
+  const bool characters = CountsCharacters(x.call());
+  MapStrings<int32_t>(x, characters ? 10 : 1, [&](std::string_view text) {
+    return static_cast<int32_t>(characters ? CountCharacters(text) : std::ssize(text));
+  });
 }
 
-void RunHashBucket(Context& x) {
-  const int64_t buckets = x.call().Int("num_buckets");
-  Require(buckets > 0, "num_buckets must be positive, not {}", buckets);
-  std::ranges::transform(x.in(0).flat<TString>(), x.out<int64_t>(), [&](const TString& text) {
-    return static_cast<int64_t>(util::Fingerprint64(text.view()) % buckets);
+// Which element of `tensor` broadcasting puts at element `i` of `out`.
+int64_t BroadcastSource(const Tensor& tensor, const Tensor& out, int64_t i) {
+  if (tensor.count() == out.count()) return i;
+  int64_t source = 0;
+  for (int64_t back = 1, stride = 1; stride < tensor.count(); ++back) {
+    const int64_t dim = tensor.shape()[tensor.rank() - back], wide = out.shape()[out.rank() - back];
+    source += i % wide % dim * stride;
+    stride *= dim;
+    i /= wide;
+  }
+  return source;
+}
+
+void RunSubstr(Context& x) {
+  const bool characters = CountsCharacters(x.call());
+  const Ints starts = x.in(1).ToInts(), lengths = x.in(2).ToInts();
+  MakeEach(x, 15.0 * x.out().count(), [&](int64_t i, std::string& /*buffer*/) {
+    std::string_view text = x.in<TString>(0)[BroadcastSource(x.in(0), x.out(), i)].view();
+    const int64_t k = BroadcastSource(x.in(1), x.out(), i);
+    const int64_t size = characters ? CountCharacters(text) : std::ssize(text);
+    if (starts[k] < -size || starts[k] > size)
+      Fail(Code::kInvalidArgument, "the position {} is outside {}", starts[k], Quoted(text));
+    const int64_t start = starts[k] < 0 ? starts[k] + size : starts[k];
+    // A negative length takes all the bytes, but none of the characters.
+    if (!characters) return text.substr(start, lengths[k]);
+    text.remove_prefix(CharacterBytes(text, start));
+    return text.substr(0, CharacterBytes(text, lengths[k]));
+  });
+}
+
+void JoinShape(Call& c) {
+  Shape joined = Shape::Unknown();
+  for (const Value* input : c.inputs) {
+    if (input->shape.rank() > 0) joined = Unify(joined, input->shape);
+  }
+  const auto scalar = [](const Value* input) { return input->shape.rank() == 0; };
+  c.out() = std::ranges::all_of(c.inputs, scalar) ? Shape() : joined;
+}
+
+void RunJoin(Context& x) {
+  const std::string& separator = x.call().String("separator");
+  const int parts = x.call().arity();
+  MakeEach(x, 20.0 * parts * x.out().count(), [&](int64_t i, std::string& joined) {
+    for (int k = 0; k < parts; ++k) {
+      if (k > 0) joined += separator;
+      joined += x.in<TString>(k)[x.in(k).rank() == 0 ? 0 : i].view();
+    }
+    return std::string_view(joined);
+  });
+}
+
+// In the order given.
+Ints JoinedAxes(const Tensor& given, int rank) {
+  Ints axes;
+  for (const int64_t any : given.ToInts()) {
+    if (any < -rank || any >= rank)
+      Fail(Code::kOutOfRange, "axis {} is outside [{}, {})", any, -rank, rank);
+    const int axis = NormalizeAxis(any, rank);
+    Require(std::ranges::count(axes, axis) == 0, "the axis {} is given twice", axis);
+    axes.push_back(axis);
+  }
+  return axes;
+}
+
+void ReduceJoinShape(Call& c) {
+  const bool keep = c.Bool("keep_dims");
+  const Tensor* given = c.value(1);
+  if (!given) {
+    if (keep) c.out() = Shape::OfRank(c.shape(0).rank());
+    return;
+  }
+  const Ints axes = JoinedAxes(*given, c.shape(0).rank());
+  c.out() = Shape();
+  for (int axis = 0; axis < c.shape(0).rank(); ++axis) {
+    const bool joined = std::ranges::count(axes, axis) > 0;
+    if (keep || !joined) c.out().Append(joined ? 1 : c.shape(0)[axis]);
+  }
+}
+
+// The offsets of the elements along `axes`, of which the first varies fastest.
+Ints OffsetsAlong(const Shape& shape, const Ints& axes) {
+  Ints offsets = {0};
+  for (const int64_t axis : axes) {
+    const int64_t stride = SplitAround(shape, static_cast<int>(axis)).inner,
+                  known = std::ssize(offsets);
+    offsets.resize(known * shape[axis]);
+    for (int64_t i = known; i < std::ssize(offsets); ++i) offsets[i] = offsets[i - known] + stride;
+  }
+  return offsets;
+}
+
+void RunReduceJoin(Context& x) {
+  const Tensor& in = x.in(0);
+  if (in.count() == 0) {
+    std::ranges::fill(x.out().flat<TString>(), TString());
+    return;
+  }
+  const std::string& separator = x.call().String("separator");
+  const Ints axes = JoinedAxes(x.in(1), in.rank());
+  Ints kept;
+  for (int axis = in.rank() - 1; axis >= 0; --axis) {
+    if (std::ranges::count(axes, axis) == 0) kept.push_back(axis);
+  }
+  const Ints firsts = OffsetsAlong(in.shape(), kept), parts = OffsetsAlong(in.shape(), axes);
+  MakeEach(x, StringNanoseconds(in, 10), [&](int64_t i, std::string& joined) {
+    for (const int64_t part : parts) {
+      if (part > 0) joined += separator;
+      joined += in.data<TString>()[firsts[i] + part].view();
+    }
+    return std::string_view(joined);
   });
 }
 
 constexpr Op kOps[] = {
-    {.signature = "StringSplit(input: string, delimiter: string) -> (indices: int64, values: "
-                  "string, shape: int64) {"
-                  "skip_empty: bool = true}",
-     .summary =
-         "Splits at any byte of `delimiter`, or into bytes if it is empty, giving a sparse tensor.",
-     .shape = SplitShape,
-     .run = RunSplit,
-     .traits = kAllocates | kAnyRank},
     {.signature =
-         "StringNGrams(data: string, data_splits: Tsplits) -> (ngrams: string, ngrams_splits: "
-         "Tsplits) {separator: string, ngram_widths: list(int) >= 0, left_pad: string, right_pad: "
-         "string, pad_width: int, preserve_short_sequences: bool, Tsplits: indices = int64}",
-     .summary = "Joins each run of neighbouring strings in the rows of a ragged tensor.",
-     .shape =
-         [](Call& c) {
-           c.out(0) = Shape::OfRank(1);
-           c.out(1) = c.ShapeOfRank(1, 1);
-         },
-     .run = RunNGrams,
-     .traits = kAllocates | kAnyRank},
-    {.signature =
-         "StringToHashBucketFast(input: string) -> (output: int64) {num_buckets: int >= 1}",
-     .summary = "Each string's FarmHash fingerprint, modulo the number of buckets.",
+         "StringLength(input: string) -> (output: int32) {unit: 'BYTE'|'UTF8_CHAR' = 'BYTE'}",
+     .summary = "The number of bytes or characters in each string.",
      .shape = SameShape,
-     .run = RunHashBucket},
+     .run = RunLength},
+    {.signature = "StringStrip(input: string) -> (output: string)",
+     .summary = "Each string without the white space at its ends.",
+     .shape = SameShape,
+     .run = [](Context& x) { MapStrings(x, 15, StripSpaces); }},
+    {.signature = "Substr(input: string, pos: T, len: T) -> (output: string) {T: indices, unit: "
+                  "'BYTE'|'UTF8_CHAR' = 'BYTE'}",
+     .summary = "Up to `len` bytes or characters of each string, from `pos` on.",
+     .shape = [](Call& c) { c.out() = Broadcast(c.shape(0), Unify(c.shape(1), c.shape(2))); },
+     .run = RunSubstr},
+    {.signature =
+         "StringJoin(inputs: N*string) -> (output: string) {N: int >= 0, separator: string = ''}",
+     .summary = "Joins the strings at each position of its inputs; a scalar joins in everywhere.",
+     .shape = JoinShape,
+     .run = RunJoin,
+     .traits = kAnyRank},
+    {.signature = "ReduceJoin(inputs: string, reduction_indices: int32) -> (output: string) "
+                  "{keep_dims: bool = false, separator: string = ''}",
+     .summary = "Joins strings along some axes, in the order in which those are given.",
+     .shape = ReduceJoinShape,
+     .run = RunReduceJoin},
 };
 const OpFamily kFamily(kOps);
 
