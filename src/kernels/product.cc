@@ -25,16 +25,17 @@ int64_t TileRows(const Product<T>& product) {
   return tiles.rows[product.right.width * (1 + product.right.paired) / tiles.lanes];
 }
 
-// All of the product's depth over `region`, one panel after another.
+// All of the product's depth over `region`, one panel after another. Each fetches the next, and
+// the last fetches `after`.
 template <class T>
-void MultiplyPanels(const Product<T>& p, const Region& region) {
+void MultiplyPanels(const Product<T>& p, const Region& region, const T* after) {
   const ProductTiles<T>& tiles = ProductTiles<T>::Get();
   const Panels<T>& right = p.right;
   const auto multiply = right.paired ? tiles.multiply_paired : tiles.multiply;
   const bool packed = right.row_stride == right.width;
   const T* panel = right.data + region.left / right.width * right.panel_stride;
   for (int64_t left = region.left; left < region.right; left += right.width) {
-    const T* next = panel + right.panel_stride;
+    const T* next = left + right.width < region.right ? panel + right.panel_stride : after;
     multiply(p, region.top, region.bottom, left, panel, packed ? next : nullptr);
     panel = next;
   }
@@ -42,7 +43,7 @@ void MultiplyPanels(const Product<T>& p, const Region& region) {
 
 // A product whose panels would overflow the cache is taken in slices of at most `most` depth.
 template <class T>
-void MultiplyInSlices(const Product<T>& p, const Region& region, int64_t most) {
+void MultiplyInSlices(const Product<T>& p, const Region& region, int64_t most, const T* after) {
   const bool by_segment = p.left.segments > 1;
   const int64_t unit = by_segment ? p.left.run : 1;
   const int64_t units = p.left.depth() / unit;
@@ -59,8 +60,11 @@ void MultiplyInSlices(const Product<T>& p, const Region& region, int64_t most) {
     }
     slice.right.data += first * unit * p.right.row_stride;
     slice.accumulate |= first > 0;
-    if (first + count < units) slice.epilogue = {};
-    MultiplyPanels(slice, region);
+    const bool last = first + count == units;
+    if (!last) slice.epilogue = {};
+    const T* below = slice.right.data + count * unit * p.right.row_stride;
+    MultiplyPanels(slice, region,
+                   last ? after : below + region.left / p.right.width * p.right.panel_stride);
   }
 }
 
@@ -156,9 +160,11 @@ void MultiplyRegion(const Product<T>& product, const Region& region) {
     const int64_t most = std::max(kLeastBlockRows, kRowBlockBytes / row_bytes);
     block = RoundUp(CeilDiv(block, std::max<int64_t>(1, block / most)), TileRows(product));
   }
+  const Panels<T>& right = product.right;
+  const T* after = right.data + CeilDiv(region.right, right.width) * right.panel_stride;
   for (int64_t top = region.top; top < region.bottom; top += block) {
     const Region rows = {top, std::min(region.bottom, top + block), region.left, region.right};
-    sliced ? MultiplyInSlices(product, rows, slice) : MultiplyPanels(product, rows);
+    sliced ? MultiplyInSlices(product, rows, slice, after) : MultiplyPanels(product, rows, after);
     if (product.epilogue.then) product.epilogue.then(rows);
   }
 }

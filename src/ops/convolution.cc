@@ -3,6 +3,7 @@
 
 #include "kernels/convolution.h"
 
+#include "core/weight_memory.h"
 #include "ops/family.h"
 #include "ops/fused_epilogue.h"
 #include "ops/sliding.h"
@@ -20,8 +21,9 @@ void ConvShape(Call& c) {
 }
 
 template <class T>
-Tensor Pack(const Convolution<T>& convolution, const Tensor& filter) {
-  Tensor packed(kDTypeOf<T>, {convolution.PackedSize()});
+Tensor Pack(const Convolution<T>& convolution, const Tensor& filter, bool kept = false) {
+  const int64_t size = convolution.PackedSize();
+  Tensor packed = kept ? AllocateWeights(kDTypeOf<T>, size) : Tensor(kDTypeOf<T>, {size});
   convolution.Pack(filter.data<T>(), packed.data<T>());
   return packed;
 }
@@ -37,7 +39,7 @@ Kernel ConvKernel(const Call& c) {
   std::shared_ptr<const Tensor> packed;
   if (const Tensor* weights = c.constant(1)) {
     packed = c.environment->weights.Get(*weights, fastest->Layout(),
-                                        [&] { return Pack(*fastest, *weights); });
+                                        [&] { return Pack(*fastest, *weights, true); });
   }
   return [=, bound = BoundEpilogue(c)](Context& x) {
     bound.With<T>(x, [&](const Epilogue<T>& epilogue) {

@@ -1,6 +1,7 @@
 // Matrix products. Every spelling becomes "_MatMul", or "_IntegerMatMul".
 #include "ops/matmul.h"
 
+#include "core/weight_memory.h"
 #include "kernels/integer_product.h"
 #include "kernels/product.h"
 #include "ops/family.h"
@@ -67,7 +68,7 @@ class MatMulKernel {
     if (const Tensor* weights = c.constant(1); weights && shared) {
       packed_ = c.environment->weights.Get(
           *weights, {'M', b_.rows, b_.columns, b_.row_stride, panels_.width}, [&] {
-            Tensor packed(kDTypeOf<T>, {panels_.size()});
+            Tensor packed = AllocateWeights(kDTypeOf<T>, panels_.size());
             panels_.Pack(weights->data<T>(), b_.row_stride, b_.column_stride, packed.data<T>());
             return packed;
           });
