@@ -46,6 +46,8 @@ def lone_node(op):
             value.s = allowed.s[0] if allowed.s else b"ab->ba"
         elif attr.type == "list(int)":
             value.list.i.extend([1] * max(attr.minimum, 5 if "3D" in op.name else 4))
+        elif attr.type == "list(string)":
+            value.list.s.append(b"ROW_SPLITS")
         elif attr.type == "list(type)":
             value.list.type.extend([dtype] * max(attr.minimum, 1))
         elif attr.type == "shape":

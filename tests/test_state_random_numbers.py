@@ -36,5 +36,8 @@ def test_a_generator_keeps_its_state_in_a_variable(runnel):
         generator = tf.random.Generator.from_state([-300, 2, 3], "philox")
         with tf.control_dependencies([generator.state.initializer]):
             ready = tf.constant(0)
-        state = raw.RngReadAndSkip(resource=generator.state.handle, alg=1, delta=5)
-    assert_same_runs(runnel, graph, [state.name], {}, [ready.name])
+        first = generator.normal([5])
+        with tf.control_dependencies([first]):
+            second = generator.uniform([3], 0, 9, tf.int32)
+    assert "RngReadAndSkip" in {op.type for op in graph.get_operations()}
+    assert_same_runs(runnel, graph, [first.name, second.name], {}, [ready.name])

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace runnel {
@@ -18,5 +19,8 @@ struct Wav {
   int64_t channels = 0;
   std::string_view samples;
 };
+
+// The file of `frames` by `channels` samples, which are clamped to [-1, 1).
+std::string EncodeWav(const float* samples, int64_t frames, int64_t channels, int32_t sample_rate);
 
 }  // namespace runnel

@@ -1,4 +1,4 @@
-// Decoding sound, and the features that speech models take from it.
+// Sound files, and the features that speech models take from it.
 #include <cmath>
 #include <numbers>
 
@@ -29,6 +29,15 @@ void RunDecodeWav(Context& x) {
     wav.Decode(std::min(channel, wav.channels - 1), frames, out + channel, shape[1]);
   }
   x.out(1) = Tensor::Scalar(DType::kInt32, wav.sample_rate);
+}
+
+void EncodeWavShape(Call& c) {
+  c.ShapeOfRank(0, 2);
+  c.out() = c.ShapeOfRank(1, 0);
+}
+
+void RunEncodeWav(Context& x) {
+  *x.out<TString>() = EncodeWav(x.in<float>(0), x.in(0).dim(0), x.in(0).dim(1), *x.in<int32_t>(1));
 }
 
 void SpectrogramShape(Call& c) {
@@ -129,6 +138,11 @@ constexpr Op kOps[] = {
      .shape = DecodeWavShape,
      .run = RunDecodeWav,
      .traits = kAllocates | kAnyRank},
+    {.signature = "EncodeWav(audio: float32, sample_rate: int32) -> (contents: string)",
+     .summary = "A 16-bit WAV file of [frames, channels] samples in [-1, 1).",
+     .shape = EncodeWavShape,
+     .run = RunEncodeWav,
+     .traits = kAnyRank},
     {.signature = "AudioSpectrogram(input: float32) -> (spectrogram: float32) {window_size: int, "
                   "stride: int, "
                   "magnitude_squared: bool = false}",

@@ -1,158 +1,181 @@
-// Ops that resample images. Positions are computed in float, as in TensorFlow, so that the same
-// pixels are chosen.
+// Ops that give images another size. Positions are computed in float, as in TensorFlow, so that the
+// same pixels are chosen.
+#include "ops/resize.h"
+
 #include <cmath>
 
-#include "kernels/strided_copy.h"
+#include "kernels/resample.h"
 #include "ops/family.h"
+#include "ops/gradient.h"
 
 namespace runnel {
 namespace {
 
-// An output position as a blend of two input positions. `low` is negative outside the image.
-struct Blend {
-  int64_t low, high;
-  float weight;
+// Past this, a float no longer tells one pixel's position from the next.
+constexpr int64_t kLongestSide = 1 << 24;
+
+bool HasHalfPixels(const Call& c) { return !c.Is("ResizeArea") && c.Bool("half_pixel_centers"); }
+
+// How one axis of `from` pixels becomes one of `to`.
+struct Stretch {
+  Stretch(const Call& c, int64_t from, int64_t to)
+      : from(from), to(to), aligned(c.Bool("align_corners")), shift(HasHalfPixels(c) ? 0.5F : 0) {
+    Require(!aligned || shift == 0, "align_corners and half_pixel_centers exclude each other");
+    const int64_t corners = aligned && to > 1;
+    scale = static_cast<float>(from - corners) / static_cast<float>(to - corners);
+  }
+
+  float Position(int64_t i) const { return (static_cast<float>(i) + shift) * scale - shift; }
+  int64_t Clamp(int64_t source) const { return std::clamp<int64_t>(source, 0, from - 1); }
+
+  int64_t from, to;
+  bool aligned;
+  float shift, scale;
 };
 
-Blend Between(float position, int64_t length) {
-  const float floor = std::floor(position);
-  const auto within = [&](float index) {
-    return std::clamp<int64_t>(static_cast<int64_t>(index), 0, length - 1);
-  };
-  return {within(floor), within(std::ceil(position)), position - floor};
-}
+Stretch Forward(const Call& c, int axis) { return {c, c.shape(0)[axis], c.out()[axis]}; }
+Stretch Backward(const Call& c, int axis) { return {c, c.out()[axis], c.shape(0)[axis]}; }
 
-Shape PositiveSize(const Call& c, int input) {
-  const Shape size = Unify(c.ValueAsShape(input), Shape::OfRank(2));
-  const Shape image = c.ShapeOfRank(0, 4);
-  Require(size.count() != 0 && image.Count(1, 3) != 0, "cannot resize images of shape {} to {}",
-          image, size);
-  return size;
-}
+void ResizeShape(Call& c) { c.out() = ResizedShape(c, c.ValueAsShape(1)); }
 
-void ResizeShape(Call& c) {
-  Require(!(c.Bool("align_corners") && c.Bool("half_pixel_centers")),
-          "align_corners and half_pixel_centers exclude each other");
-  const Shape size = PositiveSize(c, 1);
-  const Shape image = c.ShapeOfRank(0, 4);
-  c.out() = {image[0], size[0], size[1], image[3]};
+std::vector<Blend> Blends(const Stretch& s) {
+  std::vector<Blend> blends(s.to);
+  for (int64_t i = 0; i < s.to; ++i) blends[i] = Blend::At(s.Position(i), s.from);
+  return blends;
 }
-
-float Scale(const Call& c, int axis) {
-  const int64_t corners = c.Bool("align_corners") && c.out()[axis] > 1;
-  return static_cast<float>(c.shape(0)[axis] - corners) /
-         static_cast<float>(c.out()[axis] - corners);
-}
-
-// One line of the output.
-template <class T>
-void BlendLine(const T* image, const Shape& shape, const Blend& y, std::span<const Blend> columns,
-               float outside, float* out) {
-  const int64_t channels = shape[3];
-  for (const Blend& x : columns) {
-    if (y.low < 0 || x.low < 0) {
-      out = std::fill_n(out, channels, outside);
-      continue;
-    }
-    const T* top = image + y.low * shape[2] * channels;
-    const T* bottom = image + y.high * shape[2] * channels;
-    const auto across = [&](const T* line, int64_t c) {
-      const auto left = static_cast<float>(line[x.low * channels + c]);
-      return left + (static_cast<float>(line[x.high * channels + c]) - left) * x.weight;
-    };
-    for (int64_t c = 0; c < channels; ++c)
-      *out++ = across(top, c) + (across(bottom, c) - across(top, c)) * y.weight;
-  }
-}
-
-using Pixels = Types<float, uint8_t, double, int32_t, int64_t, int8_t, int16_t, uint16_t>;
 
 Kernel PrepareBilinear(const Call& c) {
-  const auto blends = [&](int axis) {
-    const float scale = Scale(c, axis);
-    const float shift = c.Bool("half_pixel_centers") ? 0.5F : 0;
-    std::vector<Blend> all(c.out()[axis]);
-    for (size_t i = 0; i < all.size(); ++i)
-      all[i] = Between((static_cast<float>(i) + shift) * scale - shift, c.shape(0)[axis]);
-    return all;
+  return [rows = Blends(Forward(c, 1)), columns = Blends(Forward(c, 2))](Context& x) {
+    const Shape& out = x.out().shape();
+    ParallelFor(out[0] * out[1], 0.5 * static_cast<double>(x.out().count()),
+                [&](int64_t begin, int64_t end) {
+                  for (int64_t count = 0; begin < end; begin += count) {
+                    count = std::min(end - begin, out[1] - begin % out[1]);
+                    BlendImage(x.in(0), begin / out[1],
+                               std::span(rows).subspan(begin % out[1], count), columns, 0,
+                               x.out<float>() + begin * out[2] * out[3]);
+                  }
+                });
   };
-  return Dispatch(Pixels{}, c.dtype(0), [&]<class T>() -> Kernel {
-    return [rows = blends(1), columns = blends(2)](Context& x) {
-      const Shape& in = x.in(0).shape();
-      const int64_t height = std::ssize(rows);
-      ParallelFor(in[0] * height, static_cast<double>(x.out().count()),
+}
+
+Taps BilinearTaps(const Stretch& s) {
+  Taps taps;
+  for (const auto [low, high, weight] : Blends(s)) {
+    taps.Add(low, 1 - weight);
+    taps.Add(high, weight);
+    taps.EndOutput();
+  }
+  return taps;
+}
+
+// Keys's cubic, at positions rounded to 1/1024 of a pixel. With half-pixel centres it is the
+// gentler one, and leaves out what is past the edge instead of repeating the edge.
+Taps BicubicTaps(const Stretch& s) {
+  const bool centred = s.shift != 0;
+  const double a = centred ? -0.5 : -0.75;
+  Taps taps;
+  for (int64_t i = 0; i < s.to; ++i) {
+    const float floor = std::floor(s.Position(i));
+    const double fraction = std::rint((s.Position(i) - floor) * 1024) / 1024;
+    for (int k = -1; k <= 2; ++k) {
+      const int64_t source = static_cast<int64_t>(floor) + k;
+      const double x = std::abs(k - fraction);
+      const double weight =
+          x <= 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * a;
+      if (!centred || source == s.Clamp(source))
+        taps.Add(s.Clamp(source), static_cast<float>(weight));
+    }
+    taps.EndOutput(centred);
+  }
+  return taps;
+}
+
+// How much of each input pixel an output pixel covers.
+Taps AreaTaps(const Stretch& s) {
+  Taps taps;
+  for (int64_t i = 0; i < s.to; ++i) {
+    const float first = s.Position(i);
+    const float last = s.Position(i + 1);
+    for (auto source = static_cast<int64_t>(first); source < static_cast<int64_t>(std::ceil(last));
+         ++source) {
+      const auto left = static_cast<float>(source);
+      const bool inside = left < first && left + 1 > last;
+      taps.Add(s.Clamp(source),
+               inside ? s.scale : std::min(left + 1, last) - std::max(left, first));
+    }
+    taps.EndOutput();
+  }
+  return taps;
+}
+
+template <Taps kMethod(const Stretch&)>
+Kernel PrepareResample(const Call& c) {
+  const Stretch down = Forward(c, 1);
+  const Stretch across = Forward(c, 2);
+  const float factor = c.Is("ResizeArea") ? 1 / (down.scale * across.scale) : 1;
+  return [factor, rows = kMethod(down), columns = kMethod(across)](Context& x) {
+    Resample(x.in(0), rows, columns, factor, x.out());
+  };
+}
+
+template <Taps kMethod(const Stretch&)>
+Kernel PrepareResampleGrad(const Call& c) {
+  const auto taps = [&](int axis) { return kMethod(Backward(c, axis)).Transposed(c.out()[axis]); };
+  return [rows = taps(1), columns = taps(2)](Context& x) {
+    Resample(x.in(0), rows, columns, 1, x.out());
+  };
+}
+
+Ints NearestSources(const Stretch& s) {
+  Ints sources(s.to);
+  for (int64_t i = 0; i < s.to; ++i) {
+    const float position = (static_cast<float>(i) + s.shift) * s.scale;
+    sources[i] = s.Clamp(static_cast<int64_t>(s.aligned ? std::round(position) : position));
+  }
+  return sources;
+}
+
+// Rows are the cheaper to copy, so they are dropped first or repeated last.
+Lowered ExpandNearest(Builder& b, const Call& c) {
+  Value* x = c.inputs[0];
+  const int first = c.out()[1] < c.shape(0)[1] ? 1 : 2;
+  for (const int axis : {first, 3 - first})
+    x = b("GatherV2", {x, b.Vector(NearestSources(Forward(c, axis))), b.Int32(axis)});
+  return x;
+}
+
+Kernel PrepareNearestGrad(const Call& c) {
+  return Dispatch(Floats::With<int32_t, uint8_t, int8_t>{}, c.dtype(0), [&]<class T>() -> Kernel {
+    return [rows = NearestSources(Backward(c, 1)),
+            columns = NearestSources(Backward(c, 2))](Context& x) {
+      const Shape& out = x.out().shape();
+      const int64_t channels = out[3];
+      const int64_t length = std::ssize(columns) * channels;
+      ParallelFor(out[0] * out[1], 0.5 * static_cast<double>(x.in(0).count()),
                   [&](int64_t begin, int64_t end) {
+                    T* sum = Scratch::OfThread().Get<T>(length);
                     for (int64_t i = begin; i < end; ++i) {
-                      BlendLine(x.in<T>(0) + i / height * in.Count(1, 4), in, rows[i % height],
-                                columns, 0, x.out<float>() + i * std::ssize(columns) * in[3]);
+                      const auto [first, last] = std::ranges::equal_range(rows, i % out[1]);
+                      std::fill_n(sum, length, 0);
+                      for (int64_t y = first - rows.begin(); y < last - rows.begin(); ++y)
+                        std::transform(sum, sum + length,
+                                       x.in<T>(0) + (i / out[1] * std::ssize(rows) + y) * length,
+                                       sum, std::plus<T>());
+                      T* line = x.out<T>() + i * out[2] * channels;
+                      std::fill_n(line, out[2] * channels, 0);
+                      for (const T* from = sum; const int64_t column : columns) {
+                        for (int64_t k = 0; k < channels; ++k)
+                          line[column * channels + k] += *from++;
+                      }
                     }
                   });
     };
   });
 }
 
-Lowered ExpandNearest(Builder& b, const Call& c) {
-  Value* x = c.inputs[0];
-  for (const int axis : {2, 1}) {
-    const float scale = Scale(c, axis);
-    const float shift = c.Bool("half_pixel_centers") ? 0.5F : 0;
-    const bool rounds = c.Bool("align_corners");
-    Ints sources(c.out()[axis]);
-    for (size_t i = 0; i < sources.size(); ++i) {
-      const float position = (static_cast<float>(i) + shift) * scale;
-      sources[i] = std::min(static_cast<int64_t>(rounds ? std::round(position) : position),
-                            c.shape(0)[axis] - 1);
-    }
-    x = b("GatherV2", {x, b.Vector(sources), b.Int32(axis)});
-  }
-  return x;
-}
-
-void CropShape(Call& c) {
-  Require(c.String("method") == "bilinear" || c.String("method") == "nearest",
-          "'{}' is not a method", c.String("method"));
-  const Shape size = PositiveSize(c, 3);
-  const bool none = c.shape(1).count() == 0 && c.shape(2).count() == 0;
-  const int64_t boxes = none ? 0 : Unify(c.shape(1), {c.ShapeOfRank(2, 1)[0], 4})[0];
-  c.out() = {boxes, size[0], size[1], c.ShapeOfRank(0, 4)[3]};
-}
-
-// `from` and `to` are fractions of the axis.
-std::vector<Blend> CropBlends(float from, float to, int64_t length, int64_t count, bool nearest) {
-  Require(std::isfinite(from) && std::isfinite(to), "a box has a corner that is not finite");
-  const auto last = static_cast<float>(length - 1);
-  const float step = count > 1 ? (to - from) * last / static_cast<float>(count - 1) : 0;
-  std::vector<Blend> blends(count, {-1, -1, 0});
-  for (int64_t i = 0; i < count; ++i) {
-    const float position =
-        count > 1 ? from * last + static_cast<float>(i) * step : 0.5F * (from + to) * last;
-    if (position >= 0 && position <= last)
-      blends[i] = Between(nearest ? std::round(position) : position, length);
-  }
-  return blends;
-}
-
-void RunCrop(Context& x) {
-  const Shape& in = x.in(0).shape();
-  const Shape& out = x.out().shape();
-  const bool nearest = x.call().String("method") == "nearest";
-  const float outside = x.call().Float("extrapolation_value");
-  ParallelFor(out[0], static_cast<double>(out.count()), [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const int32_t image = x.in<int32_t>(2)[i];
-      if (image < 0 || image >= in[0])
-        Fail(Code::kOutOfRange, "the box index {} is outside [0, {})", image, in[0]);
-      const float* box = x.in<float>(1) + 4 * i;
-      const std::vector<Blend> columns = CropBlends(box[1], box[3], in[2], out[2], nearest);
-      for (int64_t line = i * out[1];
-           const Blend& y : CropBlends(box[0], box[2], in[1], out[1], nearest)) {
-        Dispatch(Pixels{}, x.in(0).dtype(), [&]<class T> {
-          BlendLine(x.in<T>(0) + image * in.Count(1, 4), in, y, columns, outside,
-                    x.out<float>() + line++ * out[2] * out[3]);
-        });
-      }
-    }
-  });
+Values NearestGradient(Builder& b, const Call& c, const Values& gradients) {
+  return {b("ResizeNearestNeighborGrad", {gradients[0], SizeOf(b, c.inputs[0])}, c.attrs), nullptr};
 }
 
 constexpr Op kOps[] = {
@@ -161,7 +184,40 @@ constexpr Op kOps[] = {
                   "bool = false}",
      .summary = "Resizes images by blending the four nearest pixels.",
      .shape = ResizeShape,
+     .lower = LowerPixels,
      .prepare = PrepareBilinear,
+     .gradient = ResizeGradient,
+     .traits = kAnyRank},
+    {.signature = "ResizeBilinearGrad(grads: float32, original_image: T) -> (output: T) {T: "
+                  "floats, align_corners: bool = false, half_pixel_centers: bool = false}",
+     .summary = "The gradient of ResizeBilinear's images.",
+     .shape = ResizeGradShape,
+     .lower = LowerResizeGrad,
+     .prepare = PrepareResampleGrad<BilinearTaps>,
+     .gradient = NoGradient,
+     .traits = kAnyRank},
+    {.signature = "ResizeBicubic(images: T, size: int32) -> (resized_images: float32) {T: "
+                  "floats|signed|uint8|uint16, align_corners: bool = false, half_pixel_centers: "
+                  "bool = false}",
+     .summary = "Resizes images by cubics through the sixteen nearest pixels.",
+     .shape = ResizeShape,
+     .lower = LowerPixels,
+     .prepare = PrepareResample<BicubicTaps>,
+     .gradient = ResizeGradient,
+     .traits = kAnyRank},
+    {.signature = "ResizeBicubicGrad(grads: float32, original_image: T) -> (output: T) {T: "
+                  "float32|float64, align_corners: bool = false, half_pixel_centers: bool = false}",
+     .summary = "The gradient of ResizeBicubic's images.",
+     .shape = ResizeGradShape,
+     .lower = LowerResizeGrad,
+     .prepare = PrepareResampleGrad<BicubicTaps>,
+     .traits = kAnyRank},
+    {.signature = "ResizeArea(images: T, size: int32) -> (resized_images: float32) {T: "
+                  "floats|signed|uint8|uint16, align_corners: bool = false}",
+     .summary = "Resizes images by averaging what each new pixel covers.",
+     .shape = ResizeShape,
+     .lower = LowerPixels,
+     .prepare = PrepareResample<AreaTaps>,
      .traits = kAnyRank},
     {.signature = "ResizeNearestNeighbor(images: T, size: int32) -> (resized_images: T) {T: "
                   "floats|signed|uint8|uint16, align_corners: bool = false, half_pixel_centers: "
@@ -169,16 +225,64 @@ constexpr Op kOps[] = {
      .summary = "Resizes images by taking the nearest pixel.",
      .shape = ResizeShape,
      .expand = ExpandNearest,
+     .gradient = NearestGradient,
      .traits = kAnyRank},
-    {.signature = "CropAndResize(image: T, boxes: float32, box_ind: int32, crop_size: int32) -> "
-                  "(crops: float32) {T: signed|float32|float64|uint8|uint16|float16, method: "
-                  "'bilinear'|'nearest' = 'bilinear', extrapolation_value: float = 0}",
-     .summary = "Cuts boxes out of images, and resizes them all to one size.",
-     .shape = CropShape,
-     .run = RunCrop,
-     .traits = kAnyRank},
+    {.signature =
+         "ResizeNearestNeighborGrad(grads: T, size: int32) -> (output: T) {T: "
+         "floats|int32|uint8|int8, align_corners: bool = false, half_pixel_centers: bool = false}",
+     .summary = "The gradient of ResizeNearestNeighbor's images.",
+     .shape = ResizeShape,
+     .prepare = PrepareNearestGrad,
+     .traits = kAnyRank | kWidensHalves},
 };
 const OpFamily kFamily(kOps);
 
 }  // namespace
+
+Shape ResizedShape(const Call& c, const Shape& size) {
+  const Shape to = Unify(size, Shape::OfRank(2));
+  const Shape from = c.ShapeOfRank(0, 4);
+  for (const int64_t side : {from[1], from[2], to[0], to[1]}) {
+    Require(side != 0 && side <= kLongestSide,
+            "cannot resize images of shape {} to {}: a side must have 1 to {} pixels", from, to,
+            kLongestSide);
+  }
+  return {from[0], to[0], to[1], from[3]};
+}
+
+void ResizeGradShape(Call& c) {
+  const Shape original = c.ShapeOfRank(1, 4);
+  c.out() = Unify(original, ResizedShape(c, original.Slice(1, 3)));
+}
+
+Value* SizeOf(Builder& b, Value* images) {
+  return b("Slice", {b("Shape", {images}), b.Vector({1}), b.Vector({2})});
+}
+
+Lowered LowerPixels(Builder& b, const Call& c) {
+  if (c.dtype(0) == DType::kFloat || c.dtype(0) == DType::kUint8) return {};
+  Values inputs = c.inputs;
+  inputs[0] = b.Cast(inputs[0], DType::kFloat);
+  return b(c.op->name(), std::move(inputs), c.attrs);
+}
+
+Values ResizeGradient(Builder& b, const Call& c, const Values& gradients) {
+  Values inputs = c.inputs;
+  inputs[1] = std::exchange(inputs[0], gradients[0]);
+  // Only the original's shape is used, so a dtype that the op refuses can go through float.
+  const bool direct = c.dtype(0) == DType::kFloat;
+  if (!direct) inputs[1] = b.Cast(inputs[1], DType::kFloat);
+  Values result(c.inputs.size());
+  result[0] = b(fmt::format("{}Grad", c.op->name()), std::move(inputs),
+                c.attrs.With({{"T", DType::kFloat}}));
+  if (!direct) result[0] = b.Cast(result[0], c.dtype(0));
+  return result;
+}
+
+Lowered LowerResizeGrad(Builder& b, const Call& c) {
+  if (c.dtype(1) == DType::kFloat) return {};
+  return b.Cast(b(c.op->name(), {c.inputs[0], b.Cast(c.inputs[1], DType::kFloat)}, c.attrs),
+                c.dtype(1));
+}
+
 }  // namespace runnel

@@ -4,7 +4,7 @@ from oracle import SPECIAL, d, f, ints, raw, strings
 
 SEEDS = {"seed": 3, "seed2": -4}
 SEED = np.array([7, -9], np.int32)
-FLOATS = ("float32", "float64")
+FLOATS = ("float32", "float64", "float16", "bfloat16")
 # The counter's low half overflows on the way.
 KEY, COUNTER = np.array([5], np.uint64), np.array([2**64 - 3, 8], np.uint64)
 
@@ -66,7 +66,7 @@ VALUES = {
     "Multinomial": (
         lambda *xs: [raw.Multinomial(logits=x, num_samples=7, **SEEDS) for x in xs],
         f(3, 11),
-        f(2, 1),
+        f(2, 1, dtype=np.float16),
         SPECIAL[None, [0, 2, 3, 13, 14, 15]],
     ),
     "StatelessMultinomial": (
@@ -75,7 +75,7 @@ VALUES = {
         SEED,
     ),
     "RandomPoissonV2": (
-        lambda r: [poisson([5, 17], r, t) for t in ("int32", "int64", "float64")],
+        lambda r: [poisson([5, 17], r, t) for t in ("int32", "int64", "float16", "float64")],
         np.array([[0, 0.3, 9.9], [10, 47, 3000]], np.float32),
     ),
     "RandomPoissonV2 of integers": (lambda r: poisson([4], r), np.int32(6)),
