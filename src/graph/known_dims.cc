@@ -9,7 +9,7 @@ constexpr int kMostSteps = 16;
 // Follows one element back to where it came from.
 int64_t KnownElement(const Value* value, int64_t index, int steps) {
   if (value->dtype != DType::kInt32 && value->dtype != DType::kInt64) return kUnknownDim;
-  if (const Tensor& tensor = value->constant)
+  if (const Tensor& tensor = value->constant; tensor && index < tensor.count())
     return std::max(tensor.View({}, index).ToInt(), kUnknownDim);
   if (value->captured) return KnownElement(value->captured, index, steps);
   const Call* c = value->producer;
@@ -29,7 +29,13 @@ int64_t KnownElement(const Value* value, int64_t index, int steps) {
       if (index < c->shape(i).count()) return from(i, index);
     }
   } else if (c->op->view && c->IsStatic()) {
-    const StridedView view = c->op->view(*c);
+    // The rule is applied anew, since a graph may merely have declared the output's shape.
+    Value output = {.dtype = value->dtype};
+    Call checked = *c;
+    checked.outputs = {&output};
+    checked.InferShapes();
+    if (!checked.IsStatic() || index >= output.shape.count()) return kUnknownDim;
+    const StridedView view = c->op->view(checked);
     element = from(0, OffsetOf(view, view.rank(), index));
   }
   return value->dtype == DType::kInt32 && element > INT32_MAX ? kUnknownDim : element;

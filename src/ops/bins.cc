@@ -57,6 +57,8 @@ void HistogramShape(Call& c) {
 
 void RunHistogram(Context& x) {
   Ints counts(x.out().count());
+  const int64_t count = x.in(0).count();
+  auto* places = x.scratch().Get<int32_t>(count);
   Dispatch(Indices::With<float, double>{}, x.in(0).dtype(), [&]<class T> {
     const auto low = static_cast<double>(x.in<T>(1)[0]);
     const auto high = static_cast<double>(x.in<T>(1)[1]);
@@ -64,14 +66,20 @@ void RunHistogram(Context& x) {
     const double width = high / bins - low / bins;
     Require(width > 0 && std::isfinite(width), "cannot divide the range from {} to {} into bins",
             low, high);
-    for (const T value : x.in(0).flat<T>()) {
-      Require(!std::isnan(value), "the values must not hold NaN");
-      const double bin = (static_cast<double>(value) - low) / width;
-      ++counts[static_cast<int64_t>(std::min(bins - 1, std::max(0.0, bin)))];
-    }
+    ParallelFor(count, static_cast<double>(count),
+                [=, values = x.in<T>(0)](int64_t begin, int64_t end) {
+                  int nans = 0;
+                  for (int64_t i = begin; i < end; ++i) nans |= std::isnan(values[i]);
+                  Require(nans == 0, "the values must not hold NaN");
+                  for (int64_t i = begin; i < end; ++i) {
+                    const double place = (static_cast<double>(values[i]) - low) / width;
+                    places[i] = static_cast<int32_t>(std::min(bins - 1, std::max(0.0, place)));
+                  }
+                });
   });
-  const IndexWriter writer(x.out(), x.in(0).count());
-  for (int64_t i = 0; const int64_t count : counts) writer.Set(i++, count);
+  for (int64_t i = 0; i < count; ++i) ++counts[places[i]];
+  const IndexWriter writer(x.out(), count);
+  for (int64_t i = 0; const int64_t total : counts) writer.Set(i++, total);
 }
 
 constexpr Op kOps[] = {

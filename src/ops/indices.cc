@@ -1,5 +1,6 @@
 #include "ops/indices.h"
 
+#include "core/thread_pool.h"
 #include "kernels/strided_copy.h"
 
 namespace runnel {
@@ -36,22 +37,27 @@ IntSpan RowsAtPositions(const Context& x, const Tensor& positions, const Shape& 
   const int64_t count = positions.shape().Count(0, positions.rank() - 1);
   auto* rows = x.scratch().Get<int64_t>(count);
   const int64_t* dims = shape.begin();
-  bool ignore = false;
   Dispatch(AnyIndices{}, positions.dtype(), [&]<class T> {
-    const T* position = positions.data<T>();
-    for (int64_t i = 0; i < count; ++i, position += depth) {
-      int64_t row = 0;
-      bool outside = false;
-      for (int64_t axis = 0; axis < depth; ++axis) {
-        outside |= static_cast<uint64_t>(position[axis]) >= static_cast<uint64_t>(dims[axis]);
-        row = row * dims[axis] + position[axis];
+    ParallelFor(count, static_cast<double>(count * depth), [&](int64_t begin, int64_t end) {
+      bool ignore = false;
+      const T* position = positions.data<T>() + begin * depth;
+      for (int64_t i = begin; i < end; ++i, position += depth) {
+        int64_t row = 0;
+        bool outside = false;
+        for (int64_t axis = 0; axis < depth; ++axis) {
+          outside |= static_cast<uint64_t>(position[axis]) >= static_cast<uint64_t>(dims[axis]);
+          row = row * dims[axis] + position[axis];
+        }
+        if (outside && !ignore) {
+          ignore = x.call().String("bad_indices_policy") == "IGNORE";
+          if (!ignore) {
+            Fail(Code::kInvalidArgument, "the index {} is outside the shape {}",
+                 ListToString(Ints(position, position + depth)), shape);
+          }
+        }
+        rows[i] = outside ? -1 : row;
       }
-      if (outside && !(ignore = ignore || x.call().String("bad_indices_policy") == "IGNORE")) {
-        Fail(Code::kInvalidArgument, "the index {} is outside the shape {}",
-             ListToString(Ints(position, position + depth)), shape);
-      }
-      rows[i] = outside ? -1 : row;
-    }
+    });
   });
   return {rows, static_cast<size_t>(count)};
 }

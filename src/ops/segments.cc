@@ -1,5 +1,6 @@
 // Ops that reduce the slices of a tensor that share an id.
 #include <cmath>
+#include <numeric>
 
 #include "core/half.h"
 #include "kernels/strided_copy.h"
@@ -53,45 +54,60 @@ void SortedShape(Call& c) {
   c.out()[0] = kUnknownDim;
 }
 
-// Checks the ids, and allocates a row for each up to the last.
-IntSpan SortedIds(const Context& x) {
-  const IntSpan ids = CheckedRows(x, x.in(1), INT64_MAX);
-  const auto drop = std::ranges::is_sorted_until(ids);
-  if (drop != ids.end())
-    Fail(Code::kInvalidArgument, "the segment ids must be sorted, but {} follows {}", *drop,
-         drop[-1]);
-  Shape shape = x.in(0).shape();
-  shape[0] = ids.empty() ? 0 : ids.back() + 1;
-  x.Allocate(0, shape);
-  return ids;
+// For each id up to the last, the first row that has it or a later one; and then the number of
+// rows.
+template <class Index>
+Ints SegmentStarts(std::span<const Index> ids) {
+  if (ids.empty()) return {0};
+  int drops = 0;
+  for (size_t i = 1; i < ids.size(); ++i) drops |= ids[i] < ids[i - 1];
+  Require(drops == 0 && ids[0] >= 0, "the segment ids must be sorted and not negative");
+  Ints starts(AddDims(ids.back(), 2));
+  for (auto run = ids.begin(); run != ids.end();) {
+    // Gallops to the end of the run.
+    const Index id = *run;
+    int64_t step = 1;
+    for (; step < ids.end() - run && run[step] == id; step *= 2) run += step;
+    for (; step > 0; step /= 2) run += step < ids.end() - run && run[step] == id ? step : 0;
+    starts[id + int64_t{1}] = ++run - ids.begin();
+  }
+  std::inclusive_scan(starts.begin(), starts.end(), starts.begin(), std::ranges::max);
+  return starts;
 }
 
-template <Combine kHow, bool kMean = false>
-void RunSorted(Context& x) {
-  const IntSpan ids = SortedIds(x);
-  const Tensor& out = x.out();
-  if (out.count() == 0) return;
-  const AxisSplit split = SplitAround(x.in(0).shape(), 0);
-  if (kHow == kMax || kHow == kMin) {
-    // Each starts from its first row, so that an empty one is zeros.
-    Ints firsts(out.dim(0), -1);
-    for (int64_t i = split.length - 1; i >= 0; --i) firsts[ids[i]] = i;
-    GatherRows(x.in(0), split, firsts, out);
+template <class T>
+void ReduceSegment(Reduction kind, bool mean, const T* rows, int64_t length, std::span<T> out) {
+  if (length == 0) {
+    std::ranges::fill(out, T(kind == Reduction::kProduct));
+  } else if (length == 1) {
+    std::copy_n(rows, out.size(), out.data());
   } else {
-    FillWithNeutral(kHow, out);
+    Reduce(kind, {1, length, std::ssize(out)}, rows, out.data(), Scratch::OfThread());
+    if (!mean) return;
+    // A length may not fit in a small integer.
+    using Length = std::conditional_t<std::is_integral_v<T>, int64_t, decltype(std::real(T()))>;
+    for (T& sum : out) sum = static_cast<T>(sum / static_cast<Length>(length));
   }
-  ScatterRows(kHow, x.in(0), ids, split.inner, out);
-  if constexpr (kMean) {
-    Dispatch(Numbers{}, out.dtype(), [&]<class T> {
-      // A count may not fit in a small integer.
-      using Count = std::conditional_t<std::is_integral_v<T>, int64_t, decltype(std::real(T()))>;
-      for (int64_t first = 0, last = 0; first < split.length; first = last) {
-        while (last < split.length && ids[last] == ids[first]) ++last;
-        for (T& sum : out.flat<T>().subspan(ids[first] * split.inner, split.inner))
-          sum = static_cast<T>(sum / static_cast<Count>(last - first));
+}
+
+void ReduceSorted(const Context& x, Reduction kind, bool mean = false) {
+  const Ints starts = Dispatch(Indices{}, x.in(1).dtype(), [&]<class Index> {
+    return SegmentStarts<Index>(x.in(1).flat<Index>());
+  });
+  Shape shape = x.in(0).shape();
+  shape[0] = std::ssize(starts) - 1;
+  const int64_t width = shape.Count(1, shape.rank());
+  const Tensor& out = x.Allocate(0, shape);
+  const double nanoseconds =
+      MemoryNanoseconds(x.in(0).bytes()) + 20.0 * static_cast<double>(shape[0]);
+  Dispatch(Numbers{}, out.dtype(), [&]<class T> {
+    ParallelFor(shape[0], nanoseconds, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        ReduceSegment(kind, mean, x.in<T>(0) + starts[i] * width, starts[i + 1] - starts[i],
+                      out.flat<T>().subspan(i * width, width));
       }
     });
-  }
+  });
 }
 
 // The parts of gradients, for a call with sorted or unsorted ids.
@@ -141,11 +157,12 @@ Values ProductGradient(Builder& b, const Call& c, const Values& dy) {
   const Segments s = {b, c};
   Value* x = c.inputs[0];
   Value* is_zero = b("Equal", {x, b.Scalar(x, 0)});
-  Value* zeros = b.Cast(is_zero, DType::kInt32);
-  Value* other_is_zero = b("Greater", {s.Spread(s.Reduce("Sum", zeros)), zeros});
+  Value* zeros = s.Reduce("Sum", b.Cast(is_zero, DType::kInt32));
   Value* factors = b("SelectV2", {is_zero, b.Scalar(x, 1), x});
-  Value* others = b("RealDiv", {s.Spread(b("Mul", {dy[0], s.Reduce("Prod", factors)})), factors});
-  return s.Result(b("SelectV2", {other_is_zero, b.Scalar(x, 0), others}));
+  Value* others = b("SelectV2", {is_zero, s.Spread(s.Reduce("Prod", factors)),
+                                 b("RealDiv", {s.Spread(c.outputs[0]), factors})});
+  Value* live = b("SelectV2", {b("Greater", {zeros, b.Int32(1)}), b.Scalar(x, 0), dy[0]});
+  return s.Result(b("Mul", {s.Spread(live), others}));
 }
 
 constexpr uint32_t kSorted = kAllocates | kWidensHalves;
@@ -186,35 +203,35 @@ constexpr Op kOps[] = {
                   "Tindices: indices}",
      .summary = "The sum of the rows with each id; the ids are sorted.",
      .shape = SortedShape,
-     .run = RunSorted<Combine::kAdd>,
+     .run = [](Context& x) { ReduceSorted(x, Reduction::kSum); },
      .gradient = SumGradient,
      .traits = kSorted},
     {.signature = "SegmentMean(data: T, segment_ids: Tindices) -> (output: T) {T: numbers, "
                   "Tindices: indices}",
      .summary = "The mean of the rows with each id, or zero if none has it; the ids are sorted.",
      .shape = SortedShape,
-     .run = RunSorted<Combine::kAdd, true>,
+     .run = [](Context& x) { ReduceSorted(x, Reduction::kSum, true); },
      .gradient = MeanGradient,
      .traits = kSorted},
     {.signature = "SegmentProd(data: T, segment_ids: Tindices) -> (output: T) {T: numbers, "
                   "Tindices: indices}",
      .summary = "The product of the rows with each id; the ids are sorted.",
      .shape = SortedShape,
-     .run = RunSorted<Combine::kMul>,
+     .run = [](Context& x) { ReduceSorted(x, Reduction::kProduct); },
      .gradient = ProductGradient,
      .traits = kSorted},
     {.signature =
          "SegmentMax(data: T, segment_ids: Tindices) -> (output: T) {T: reals, Tindices: indices}",
      .summary = "The maximum of the rows with each id, or zero if none has it; the ids are sorted.",
      .shape = SortedShape,
-     .run = RunSorted<kMax>,
+     .run = [](Context& x) { ReduceSorted(x, Reduction::kMax); },
      .gradient = ExtremeGradient,
      .traits = kSorted},
     {.signature =
          "SegmentMin(data: T, segment_ids: Tindices) -> (output: T) {T: reals, Tindices: indices}",
      .summary = "The minimum of the rows with each id, or zero if none has it; the ids are sorted.",
      .shape = SortedShape,
-     .run = RunSorted<kMin>,
+     .run = [](Context& x) { ReduceSorted(x, Reduction::kMin); },
      .gradient = ExtremeGradient,
      .traits = kSorted},
 };

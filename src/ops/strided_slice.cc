@@ -101,6 +101,7 @@ class Subscript {
 // As in NumPy, a value that is assigned may have leading axes of one to spare.
 Shape CheckAssignable(Shape value, const Shape& slice) {
   if (!value.has_rank() || !slice.has_rank()) return value;
+  if (std::ranges::count(slice, 0) > 0) return slice;  // TensorFlow does not look at the value.
   while (value.rank() > slice.rank() && std::abs(value[0]) == 1) value = value.Slice(1);
   Require(Broadcast(value, slice).CompatibleWith(slice),
           "cannot assign the shape {} to a slice of {}", value, slice);

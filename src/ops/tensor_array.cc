@@ -2,7 +2,10 @@
 // a loop is unrolled, reads find their writes at compile time and the array disappears.
 //
 // The `flow` scalars only put the ops in order, which the compiler has done before these see them.
+#include <map>
+
 #include "ops/family.h"
+#include "ops/gradient.h"
 #include "ops/sequence.h"
 
 namespace runnel {
@@ -13,11 +16,21 @@ struct Array : Sequence {
   using Sequence::Sequence;
 
   void Write(int64_t index, const Tensor& item) {
-    Require(index < 0 || index >= size() || !items[index], "element {} was written before", index);
-    Set(index, item, grows);
+    const bool written = index >= 0 && index < size() && items[index];
+    Require(!written || sums, "element {} was written before", index);
+    Set(index, written ? SumOf(items[index], item) : item, grows);
+  }
+
+  // An element of a gradient that nothing was added to is zeros, shaped like the one it is for.
+  void FillGap(int64_t index) {
+    if (index >= 0 && index < std::ssize(shapes) && !items[index] && shapes[index].known())
+      items[index] = Tensor::Zeros(dtype, shapes[index]);
   }
 
   bool grows = false;
+  bool sums = false;  // It holds the gradients of another array, whose elements have `shapes`.
+  std::vector<Shape> shapes;
+  std::map<std::string, Handle> gradients;  // By the differentiation that they are for.
 };
 
 Array& ArrayOf(const Context& x) { return x.in(0).object<Array>("tensor array"); }
@@ -32,36 +45,58 @@ void RunNew(Context& x) {
   x.out() = Tensor::OfObject(DType::kResource, array);
 }
 
+void RunGradient(Context& x) {
+  Array& array = ArrayOf(x);
+  Handle& handle = array.gradients[x.call().String("source")];
+  if (!handle) {
+    array.grows = false;
+    const auto gradient = std::make_shared<Array>(array.dtype, array.element_shape, array.size());
+    gradient->sums = true;
+    for (const Tensor& item : array.items)
+      gradient->shapes.push_back(item ? item.shape() : Shape::Unknown());
+    handle = gradient;
+  }
+  x.out() = Tensor::OfObject(DType::kResource, handle);
+  x.out(1) = x.in(1).Copy();
+}
+
 void RunWrite(Context& x) {
-  const Tensor rows = x.in(2).Retained();
-  if (x.in(1).rank() == 0) return ArrayOf(x).Write(x.in(1).ToInt(), rows);
+  if (x.in(1).rank() == 0) return ArrayOf(x).Write(x.in(1).ToInt(), x.in(2));
+  for (int64_t i = 0; const Tensor& row : RowsOf(x.in(2), x.in(1).count()))
+    ArrayOf(x).Write(x.in<int32_t>(1)[i++], row);
+}
+
+void RunSplit(Context& x) {
+  Array& array = ArrayOf(x);
+  const int64_t count = x.in(2).count();
+  Require(count == array.size() || (array.grows && count > array.size()),
+          "cannot split into {} pieces for an array of {}", count, array.size());
+  for (int64_t i = 0; const Tensor& piece : PiecesOf(x.in(1), x.in(2))) array.Write(i++, piece);
+  *x.out<float>() = 0;
+}
+
+void RunRead(Context& x) {
+  Array& array = ArrayOf(x);
+  array.FillGap(x.in(1).ToInt());
+  x.out() = array.Get(x.call().out_dtype(), x.in(1).ToInt(), Shape::Unknown());
+}
+
+void RunGather(Context& x) {
+  Array& array = ArrayOf(x);
   const Ints indices = x.in(1).ToInts();
-  Require(rows.rank() > 0 && rows.dim(0) == std::ssize(indices),
-          "expected {} rows, got the shape {}", indices.size(), rows.shape());
-  const Shape shape = rows.shape().Slice(1);
-  for (int64_t row = 0; const int64_t index : indices)
-    ArrayOf(x).Write(index, rows.View(shape, row++ * shape.count()));
+  for (const int64_t index : indices) array.FillGap(index);
+  x.out() = array.Stack(x.call().out_dtype(), indices, x.call().ShapeAttr("element_shape"));
+}
+
+Shape ConcatenatedShape(const Call& c) {
+  return WithRows(kUnknownDim, c.ShapeAttr("element_shape_except0"));
 }
 
 void RunConcat(Context& x) {
-  const Array& array = ArrayOf(x);
-  const DType dtype = x.call().out_dtype();
-  Shape row = x.call().ShapeAttr("element_shape_except0");
+  Array& array = ArrayOf(x);
+  for (int64_t i = 0; i < array.size(); ++i) array.FillGap(i);
   Ints lengths;
-  int64_t total = 0;
-  for (int64_t i = 0; i < array.size(); ++i) {
-    const Tensor item = array.Get(dtype, i, Shape::Unknown());
-    Require(item.rank() > 0, "cannot concatenate scalars");
-    row = Unify(row, item.shape().Slice(1));
-    total += lengths.emplace_back(item.dim(0));
-  }
-  if (!row.known())
-    Fail(Code::kUnimplemented, "there are no elements, and their shape {} is not fully known", row);
-  x.Allocate(0, row.Inserting(0, total));
-  for (int64_t i = 0, offset = 0; i < array.size(); offset += lengths[i++] * row.count()) {
-    CopyElements(array.Get(dtype, i, Shape::Unknown()), 0, x.out(), offset,
-                 lengths[i] * row.count());
-  }
+  x.out() = array.Concat(x.call().out_dtype(), ConcatenatedShape(x.call()), lengths);
   x.out(1) = Tensor::OfInts(lengths);
 }
 
@@ -111,6 +146,16 @@ class KnownArray {
   std::vector<const Call*> writes_;
 };
 
+// The shape that all writes to the array are held to, if its maker is in sight.
+Shape DeclaredShape(const Call& c) {
+  const Value* handle = c.inputs[0];
+  while (handle->captured) handle = handle->captured;
+  const Call* maker = handle->producer;
+  return maker && (maker->Is("_NewArray") || maker->Is("TensorArrayV3"))
+             ? maker->ShapeAttr("element_shape")
+             : Shape::Unknown();
+}
+
 Lowered ForwardRead(Builder& b, const Call& c) {
   const std::optional<KnownArray> array = c.constant(1) ? KnownArray::Of(b, c) : std::nullopt;
   Value* item = array ? array->Item(b, c.constant(1)->ToInt()) : nullptr;
@@ -134,6 +179,34 @@ Lowered LowerWrite(Builder& b, const Call& c) {
   return Flow(b);
 }
 
+// The gradient of a read is a write to the array of gradients, and the reverse. A flow's gradient
+// says that those writes are done.
+
+// Calls `op` on the array of gradients, with these inputs between the handle and the flow.
+Value* OnGradients(Builder& b, const Call& c, const char* op, Values inputs, Value* flow,
+                   const Attrs& attrs = {}) {
+  // Backpropagation names the source.
+  inputs.insert(inputs.begin(), b("TensorArrayGradV3", {c.inputs[0], flow}, {{"source", ""}}));
+  inputs.push_back(flow);
+  return b(op, std::move(inputs), attrs);
+}
+
+Values ReadGradient(Builder& b, const Call& c, const char* write, Values inputs) {
+  Values gradients(c.arity() - 1);
+  gradients.push_back(OnGradients(b, c, write, std::move(inputs), c.inputs.back()));
+  return gradients;
+}
+
+Values WriteGradient(Builder& b, const Call& c, const char* read, Values indices, Value* dflow) {
+  const int value = 1 + static_cast<int>(indices.size());
+  Values gradients(c.arity());
+  // The array of gradients copies the shapes, so it must wait for this write too.
+  gradients.back() = b("AddV2", {dflow, c.outputs[0]});
+  gradients[value] =
+      OnGradients(b, c, read, std::move(indices), gradients.back(), {{"dtype", c.dtype(value)}});
+  return gradients;
+}
+
 constexpr uint32_t kReadTraits = kStateful | kReadOnly | kAllocates | kAnyRank | kAnyShape;
 
 constexpr Op kOps[] = {
@@ -144,7 +217,19 @@ constexpr Op kOps[] = {
      .summary = "A new array of tensors, each of which may be written once.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return Values{b("_NewArray", c.inputs, c.attrs), Flow(b)};
-     }},
+     },
+     .gradient = NoGradient},
+    {.signature = "TensorArrayGradV3(handle: resource, flow_in: float32) -> (grad_handle: "
+                  "resource, flow_out: float32) {source: string}",
+     .summary = "The array in which one differentiation sums the gradients of an array's elements.",
+     .shape = ScalarShapes,
+     .run = RunGradient,
+     .gradient = NoGradient,
+     .traits = kReadTraits},
+    {.signature = "TensorArrayCloseV3(handle: resource)",
+     .summary = "Does nothing: an array is freed after its last use.",
+     .lower = [](Builder&, const Call&) -> Lowered { return Values(); },
+     .gradient = NoGradient},
     {.signature = "_NewArray(size: int32) -> (handle: resource) {dtype: type, element_shape: shape "
                   "= unknown, "
                   "dynamic_size: bool = false}",
@@ -156,12 +241,30 @@ constexpr Op kOps[] = {
                   "-> (flow_out: float32)",
      .summary = "Writes one element of an array.",
      .lower = LowerWrite<0>,
+     .gradient =
+         [](Builder& b, const Call& c, const Values& dy) {
+           return WriteGradient(b, c, "TensorArrayReadV3", {c.inputs[1]}, dy[0]);
+         },
      .traits = kStateful},
     {.signature = "TensorArrayScatterV3(handle: resource, indices: int32, value: T, flow_in: "
                   "float32) -> (flow_out: float32)",
      .summary = "Writes the rows of a tensor to the given elements of an array.",
      .lower = LowerWrite<1>,
+     .gradient =
+         [](Builder& b, const Call& c, const Values& dy) {
+           return WriteGradient(b, c, "TensorArrayGatherV3", {c.inputs[1]}, dy[0]);
+         },
      .traits = kStateful},
+    {.signature = "TensorArraySplitV3(handle: resource, value: T, lengths: int64, flow_in: "
+                  "float32) -> (flow_out: float32)",
+     .summary = "Writes the pieces of a tensor, cut to the given lengths, to all of an array.",
+     .shape = ScalarShapes,
+     .run = RunSplit,
+     .gradient =
+         [](Builder& b, const Call& c, const Values& dy) {
+           return WriteGradient(b, c, "TensorArrayConcatV3", {}, dy[0]);
+         },
+     .traits = kStateful | kKeepsInputs | kAnyRank | kAnyShape},
     {.signature = "_WriteArray(handle: resource, indices: int32, value: T)",
      .summary = "Writes one element, or a row for each of a vector of indices.",
      .run = RunWrite,
@@ -169,26 +272,42 @@ constexpr Op kOps[] = {
     {.signature = "TensorArrayReadV3(handle: resource, index: int32, flow_in: float32) -> (value: "
                   "dtype) {dtype: type}",
      .summary = "One element of an array.",
+     .shape = [](Call& c) { c.out() = DeclaredShape(c); },
      .lower = ForwardRead,
-     .run =
-         [](Context& x) {
-           x.out() = ArrayOf(x).Get(x.call().out_dtype(), x.in(1).ToInt(), Shape::Unknown());
+     .run = RunRead,
+     .gradient =
+         [](Builder& b, const Call& c, const Values& dy) {
+           return ReadGradient(b, c, "TensorArrayWriteV3", {c.inputs[1], dy[0]});
          },
      .traits = kReadTraits},
     {.signature = "TensorArrayGatherV3(handle: resource, indices: int32, flow_in: float32) -> "
                   "(value: dtype) {dtype: type, element_shape: shape = unknown}",
      .summary = "The given elements of an array, as the rows of one tensor.",
+     .shape =
+         [](Call& c) {
+           c.out() =
+               WithRows(c.shape(1).count(), Unify(DeclaredShape(c), c.ShapeAttr("element_shape")));
+         },
      .lower = ForwardGather,
-     .run =
-         [](Context& x) {
-           x.out() = ArrayOf(x).Stack(x.call().out_dtype(), x.in(1).ToInts(),
-                                      x.call().ShapeAttr("element_shape"));
+     .run = RunGather,
+     .gradient =
+         [](Builder& b, const Call& c, const Values& dy) {
+           return ReadGradient(b, c, "TensorArrayScatterV3", {c.inputs[1], dy[0]});
          },
      .traits = kReadTraits},
     {.signature = "TensorArrayConcatV3(handle: resource, flow_in: float32) -> (value: dtype, "
                   "lengths: int64) {dtype: type, element_shape_except0: shape = unknown}",
      .summary = "The elements of an array joined along their first axis, and their lengths.",
+     .shape =
+         [](Call& c) {
+           c.out(0) = ConcatenatedShape(c);
+           c.out(1) = Shape::OfRank(1);
+         },
      .run = RunConcat,
+     .gradient =
+         [](Builder& b, const Call& c, const Values& dy) {
+           return ReadGradient(b, c, "TensorArraySplitV3", {dy[0], c.outputs[1]});
+         },
      .traits = kReadTraits},
     {.signature = "TensorArraySizeV3(handle: resource, flow_in: float32) -> (size: int32)",
      .summary = "The number of elements in an array.",
@@ -199,6 +318,7 @@ constexpr Op kOps[] = {
            return array ? b.Int32(array->size()) : Lowered();
          },
      .run = [](Context& x) { *x.out<int32_t>() = static_cast<int32_t>(ArrayOf(x).size()); },
+     .gradient = NoGradient,
      .traits = kReadTraits & ~kAllocates},
 };
 const OpFamily kFamily(kOps);

@@ -88,7 +88,7 @@ VALUES = {
         lambda x: [
             (
                 y := linalg.diag_part(x, k=k, padding_value=7, align=a),
-                linalg.set_diag(x, -y, k=k, align=a),
+                linalg.set_diag(x, tf.reshape(-y, tf.shape(y)), k=k, align=a),
             )
             for a in ALIGNMENTS
             for k in (-1, (-2, 3), (1, 4))

@@ -51,6 +51,13 @@ VALUES = {
         f(3, 4),
         f(3, 9),
     ),
+    "ParallelConcat": (
+        lambda x, y: raw.ParallelConcat(
+            values=[tf.ensure_shape(z, [1, 3]) for z in (x, y)], shape=[2, 3]
+        ),
+        f(1, 3),
+        f(1, 3, seed=1),
+    ),
     "Pad": (
         lambda x: [
             tf.pad(x, [[1, 0], [2, 3], [0, 0]]),

@@ -1,11 +1,14 @@
-"""Updates to slices of variables, both references and resources."""
+"""Array ops that have state, or that no line of the table can give to TensorFlow."""
 
 import numpy as np
 import pytest
 import tensorflow as tf
+from cases.sequences import arrays
+from differentiation import Derivatives
 from oracle import (
     INVALID_ARGUMENT,
     PLAIN,
+    Model,
     assert_all_close,
     assert_close,
     f,
@@ -14,6 +17,7 @@ from oracle import (
     strings,
     v1,
 )
+from test_control_flow import control_flow_version
 
 from tools import abi
 
@@ -119,3 +123,61 @@ def test_a_failed_scatter_changes_nothing(runnel, op, indices, updates):
         session.run([], {fed.name: np.int32(updates)}, [update.name])
     assert error.value.code == INVALID_ARGUMENT
     assert_close(session.run([value.name], {})[0], np.int32([4, 5, 6]))
+
+
+def test_top_k_with_an_attribute(runnel):
+    """TensorFlow reads TopK only from graphs that are older than its Python can write."""
+    model = Model(lambda x: list(tf.math.top_k(x, 3)), [f(2, 9)])
+    expected = model.expected()
+    graph_def = model.graph.as_graph_def()
+    (node,) = [node for node in graph_def.node if node.op == "TopKV2"]
+    node.op, node.attr["k"].i = "TopK", 3
+    del node.input[1], node.attr["Tk"], node.attr["index_type"]
+    graph_def.versions.producer = 6
+    model.bytes = graph_def.SerializeToString()
+    assert_all_close(model.run(runnel), expected)
+
+
+@pytest.mark.parametrize("op", [tf.nn.depth_to_space, tf.nn.space_to_depth])
+def test_blocks_with_channels_first(runnel, op):
+    def vectored(x):
+        return x.reshape(*x.shape[:3], -1, 4).transpose(0, 3, 1, 2, 4)
+
+    x = f(2, 4, 6, 32)
+    (want,) = Model(lambda x: op(x, 2), [x]).expected()
+    for name, layout in ("NCHW", lambda x: x.transpose(0, 3, 1, 2)), ("NCHW_VECT_C", vectored):
+        (got,) = Model(lambda x, name=name: op(x, 2, data_format=name), [layout(x)]).run(runnel)
+        assert_close(got, layout(want))
+
+
+def test_nan_ranks_highest_and_reaches_its_segment(runnel):
+    x = np.float32([1, np.nan, np.inf, 2])
+    model = Model(lambda x: [tf.math.top_k(x, 3)[1], tf.math.segment_min(x, [0, 0, 0, 1])], [x])
+    assert_all_close(model.run(runnel), [np.int32([1, 2, 3]), np.float32([np.nan, 2])])
+
+
+def test_gradients_of_tensor_arrays(runnel):
+    with control_flow_version(1):
+        derivatives = Derivatives(arrays, [f(3, 2), np.int32(3)])
+    assert derivatives.orders
+    derivatives.check(runnel, "static", in_tensorflow=True)
+    derivatives.check(runnel, "unknown")
+
+
+def test_lists_nest_only_so_deep(runnel):
+    def nest(n):
+        def empty():
+            return raw.EmptyTensorList(
+                element_shape=-1, max_num_elements=-1, element_dtype=tf.variant
+            )
+
+        _, outer = tf.while_loop(
+            lambda i, _: i < n,
+            lambda i, inner: (i + 1, raw.TensorListPushBack(input_handle=empty(), tensor=inner)),
+            (0, empty()),
+        )
+        return raw.TensorListLength(input_handle=outer)
+
+    assert Model(nest, [np.int32(99)]).run(runnel) == [1]
+    with pytest.raises(abi.StatusError, match="nested more than 100 deep"):
+        Model(nest, [np.int32(1_000_000)]).run(runnel)
