@@ -26,6 +26,8 @@ constexpr double kStep = 100;
 // Writing a value and reading it back: in a cache that may be another core's, and beyond it.
 constexpr double kNearByte = 1.0 / 100;
 constexpr double kFarByte = 1.0 / 35;
+// Copying a row from one strip to the next, and sliding over it again.
+constexpr double kCarriedByte = 1.0 / 45;
 
 double Bytes(const Value* value) { return static_cast<double>(value->bytes()); }
 
@@ -116,7 +118,7 @@ class Candidate {
     const std::vector<double> shares = strips_.Shares(threads);
     const auto strips = static_cast<double>(per_thread);
     double time =
-        kBarrier + (strips - 1) * kNearByte * static_cast<double>(strips_.carried_bytes());
+        kBarrier + (strips - 1) * kCarriedByte * static_cast<double>(strips_.carried_bytes());
     for (size_t k = 0; k < shares.size(); ++k) {
       const Cost& cost = costs_[k];
       time += shares[k] * cost.nanoseconds + strips * kStep;
