@@ -2,6 +2,7 @@
 #include <zlib.h>
 
 #include "format/image.h"
+#include "format/png_lines.h"
 
 namespace runnel {
 namespace {
@@ -67,6 +68,7 @@ void ChooseTransforms(png_structp png, png_infop info, int channels, DType dtype
 }  // namespace
 
 Tensor DecodePng(std::string_view bytes, int channels, DType dtype) {
+  const std::string_view file = bytes;
   Tensor pixels;
   Png<true>().Run([&](png_structp png, png_infop info) {
     png_set_read_fn(png, &bytes, Read);
@@ -76,10 +78,14 @@ Tensor DecodePng(std::string_view bytes, int channels, DType dtype) {
     const int64_t height = png_get_image_height(png, info);
     const int64_t width = png_get_image_width(png, info);
     CheckImageSize(1, height, width);
+    const int stored = png_get_channels(png, info);
+    const bool plain = dtype == DType::kUint8 && png_get_bit_depth(png, info) == 8 &&
+                       png_get_color_type(png, info) != PNG_COLOR_TYPE_PALETTE;
     ChooseTransforms(png, info, channels, dtype);
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
     pixels = Tensor(dtype, {height, width, png_get_channels(png, info)});
+    if (plain && passes == 1 && pixels.dim(2) == stored && ReadPlainPngLines(file, pixels)) return;
     const auto stride = static_cast<int64_t>(png_get_rowbytes(png, info));
     if (stride * height != pixels.bytes()) png_error(png, "its lines have an unexpected size");
     for (int64_t line = 0; line < passes * height; ++line)

@@ -19,6 +19,7 @@ struct Blend {
 
   int64_t low = -1, high = -1;
   float weight = 0;
+  bool copies = false;  // It is `low` even if that is infinite, which a blend would make NaN.
 };
 
 // Writes a line of `out` for each of `rows`, from one image, on this thread.

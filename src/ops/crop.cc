@@ -38,6 +38,7 @@ struct Crop {
           count > 1 ? from * last + static_cast<float>(i) * step : 0.5F * (from + to) * last;
       if (position >= 0 && position <= last)
         blends[i] = Blend::At(nearest ? std::round(position) : position, length);
+      blends[i].copies = nearest;
     }
     return blends;
   }

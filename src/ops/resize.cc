@@ -61,9 +61,9 @@ Kernel PrepareBilinear(const Call& c) {
 
 Taps BilinearTaps(const Stretch& s) {
   Taps taps;
-  for (const auto [low, high, weight] : Blends(s)) {
-    taps.Add(low, 1 - weight);
-    taps.Add(high, weight);
+  for (const Blend& blend : Blends(s)) {
+    taps.Add(blend.low, 1 - blend.weight);
+    taps.Add(blend.high, blend.weight);
     taps.EndOutput();
   }
   return taps;

@@ -1,10 +1,10 @@
 // Ops that rearrange the entries of sparse tensors.
 #include "ops/sparse.h"
 
-#include <bit>
 #include <numeric>
 
 #include "kernels/indexed_copy.h"
+#include "kernels/strided_copy.h"
 #include "ops/dimensions.h"
 #include "ops/gradient.h"
 
@@ -172,34 +172,33 @@ void FillEmptyRowsShape(Call& c) {
 }
 
 void RunFillEmptyRows(Context& x) {
-  const auto [indices, count, rank] = Positions(x.in(0));
+  const Positions from(x.in(0));
   const int64_t rows = *x.in<int64_t>(2);
   auto* empty = x.Allocate(2, {rows}).data<bool>();
-  Ints next(rows);  // First each row's size, then where its next entry goes.
-  for (int64_t i = 0; i < count; ++i) {
-    Require(indices[i * rank] >= 0 && indices[i * rank] < rows, "the row {} is outside [0, {})",
-            indices[i * rank], rows);
-    ++next[indices[i * rank]];
+  auto* next =
+      x.scratch().Get<int64_t>(rows);  // First each row's size, then where its next entry goes.
+  std::fill_n(next, rows, 0);
+  for (int64_t i = 0; i < from.count; ++i) {
+    const int64_t row = from[i][0];
+    if (row < 0 || row >= rows)
+      Fail(Code::kInvalidArgument, "the row {} is outside [0, {})", row, rows);
+    ++next[row];
   }
   int64_t total = 0;
   for (int64_t row = 0; row < rows; ++row) {
     empty[row] = next[row] == 0;
     total += std::max<int64_t>(1, std::exchange(next[row], total));
   }
-  auto* places = x.Allocate(3, {count}).data<int64_t>();
-  auto* entries = x.scratch().Get<int64_t>(total);
-  std::fill_n(entries, total, -1);
-  for (int64_t i = 0; i < count; ++i) entries[places[i] = next[indices[i * rank]]++] = i;
-  x.Allocate(0, {total, rank});
-  x.Allocate(1, {total});
-  KeepEntries(x, x.in(0), x.in(1), {entries, entries + total});
-  DispatchStorage(x.in(1).dtype(), [&]<class T> {
-    for (int64_t row = 0; row < rows; ++row) {
-      if (!empty[row]) continue;
-      x.out<int64_t>(0)[next[row] * x.in(0).dim(1)] = row;
-      x.out<T>(1)[next[row]] = *x.in<T>(3);
-    }
-  });
+  // Every row gets the default first, which spares a branch that cannot be predicted.
+  auto* indices = (x.out(0) = Tensor::Zeros(DType::kInt64, {total, from.rank})).data<int64_t>();
+  for (int64_t row = 0; row < rows; ++row) indices[next[row] * from.rank] = row;
+  FillWith(x.in(3), x.Allocate(1, {total}));
+  auto* places = x.Allocate(3, {from.count}).data<int64_t>();
+  for (int64_t i = 0; i < from.count; ++i) places[i] = next[from[i][0]]++;
+  if (from.count == 0) return;
+  for (const int i : {0, 1})
+    ScatterRows(Combine::kReplace, x.in(i), {places, places + from.count}, i == 0 ? from.rank : 1,
+                x.out(i));
 }
 
 Values FillEmptyRowsGradient(Builder& b, const Call& c, const Values& gradients) {

@@ -13,10 +13,10 @@ def picture(height, width, channels, dtype=np.uint8):
     return (np.clip(wave / 2 + 0.5, 0, 1) * np.iinfo(dtype).max).astype(dtype)
 
 
-def png(samples, bits, kind, size=None, **chunks):
+def png(samples, bits, kind, size=None, filters=1, **chunks):
     """`samples` are [height, width, channels], of up to 8 bits."""
     lines = np.unpackbits(samples[..., None], -1)[..., 8 - bits :].reshape(len(samples), -1)
-    data = np.pad(np.packbits(lines, -1), [(0, 0), (1, 0)]).tobytes()
+    data = np.insert(np.packbits(lines, -1), 0, np.arange(len(lines)) % filters, 1).tobytes()
     header = struct.pack(">IIBB3x", *(size or samples.shape[1::-1]), bits, kind)
     parts = {"IHDR": header, **chunks, "IDAT": zlib.compress(data), "IEND": b""}
     return b"\x89PNG\r\n\x1a\n" + b"".join(
@@ -108,6 +108,15 @@ VALUES = {
         ],
         *PNGS,
     ),
+    "DecodePng filters": (
+        lambda *xs: [tf.io.decode_png(x) for x in xs],
+        *files(
+            *(
+                png(ints(0, 256, 20, 9, c, dtype=np.uint8) // 16 * 16, 8, kind, filters=5)
+                for c, kind in enumerate((0, 4, 2, 6), 1)
+            )
+        ),
+    ),
     "DecodeGif": (lambda *xs: [tf.io.decode_gif(x) for x in xs], STILL, MOVIE, JPEG),
     "DecodeBmp": (lambda *xs: [tf.io.decode_bmp(x, c) for x in xs for c in (0, 3, 4)], *BMPS),
     "DecodeImage": (
@@ -148,6 +157,7 @@ ERRORS = {
     "DecodeJpeg header": (tf.io.decode_jpeg, *files(JPEG.item()[:100])),
     "DecodeJpeg movie": (tf.io.decode_jpeg, MOVIE),
     "DecodePng truncated": (tf.io.decode_png, *files(PNGS[4].item()[:-30])),
+    "DecodePng filter": (tf.io.decode_png, *files(png(RGB, 8, 2, filters=6))),
     "DecodePng huge": (tf.io.decode_png, *files(png(RGB, 8, 2, (900_000, 900_000)))),
     "DecodeGif header": (tf.io.decode_gif, *files(STILL.item()[:50])),
     "DecodeBmp truncated": (tf.io.decode_bmp, *files(BMPS[0].item()[:-9])),

@@ -1,6 +1,6 @@
 import numpy as np
 import tensorflow as tf
-from oracle import d, f, ints, raw
+from oracle import SPECIAL, d, f, ints, raw
 
 BOXES = np.abs(f(40, 4)) / 2
 IMAGES = f(2, 5, 9, 3)
@@ -83,7 +83,7 @@ def suppress(op, boxes, scores, most=12, **more):
 
 VALUES = {
     "ResizeBilinear": (resizes(raw.ResizeBilinear), IMAGES),
-    "ResizeBicubic": (resizes(raw.ResizeBicubic), f(1, 9, 5, 6)),
+    "ResizeBicubic": (resizes(raw.ResizeBicubic), f(1, 9, 5, 38)),
     "ResizeNearestNeighbor": (resizes(raw.ResizeNearestNeighbor), IMAGES),
     "ResizeArea": (
         lambda x: [
@@ -100,6 +100,13 @@ VALUES = {
         ints(-999, 999, 1, 3, 2, 1),
         f(1, 3, 9, 2, dtype=np.float16),
         f(0, 3, 3, 3),
+    ),
+    "ResizeBilinear of infinities": (
+        lambda x: [
+            tf.image.resize(x, [7, 12]),
+            tf.stop_gradient(tf.image.crop_and_resize(x, [[0, 0, 1, 1]], [0], [7, 5], "nearest")),
+        ],
+        SPECIAL.reshape(1, 4, 4, 1),
     ),
     # The last bit decides these.
     "ResizeBilinear back to bytes": (

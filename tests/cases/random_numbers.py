@@ -98,6 +98,10 @@ def large():
         "RandomUniformInt": (lambda s: integers(s, 0, 1000), [300, 1000]),
         "RandomShuffle": (shuffle, f(100_000)),
         "RandomShuffle rows": (shuffle, f(5000, 100)),
-        "Multinomial": (lambda x: raw.Multinomial(logits=x, num_samples=100, **SEEDS), f(64, 2000)),
+        # With more rows, TensorFlow's draws would depend on how its threads share them.
+        "Multinomial": (
+            lambda x: raw.Multinomial(logits=x, num_samples=999, **SEEDS),
+            f(1, 50_000),
+        ),
         "RandomPoissonV2": (lambda r: poisson([200], r), np.abs(f(100)) * 12),
     }
