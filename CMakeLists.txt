@@ -50,6 +50,10 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # At -O2, GCC vectorises only loops whose length it knows.
   add_compile_options(-fvect-cost-model=dynamic)
+  # Complex products without a check for infinities in each.
+  set_source_files_properties(
+    src/kernels/eigenvalues.cc src/kernels/hermitian.cc src/kernels/reflections.cc
+    src/kernels/singular_values.cc PROPERTIES COMPILE_OPTIONS -fcx-fortran-rules)
 endif()
 if(RUNNEL_SANITIZE)
   add_compile_options(-fsanitize=${RUNNEL_SANITIZE} -fno-sanitize-recover=all -g1 -O1)

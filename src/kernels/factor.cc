@@ -204,6 +204,56 @@ bool Cholesky(const T* a, int64_t n, T* out) {
   return true;
 }
 
+// A block of the inverse's columns, from the diagonal down, needs only the part of the factor that
+// lies beyond its first row and column.
+template <class T>
+bool InvertByCholesky(const T* a, int64_t n, T* out) {
+  const int64_t stride = OddLineStride<T>(n);
+  const Buffer room(kDTypeOf<T>, n * stride);
+  const Strided<T> upper = {static_cast<T*>(room.data()), stride, 1};
+  TransposeMatrix(a, n, upper.data, stride, n);
+  if (!Blocked<T>().FactorSymmetric(upper, n)) return false;
+  const int64_t block = (n > 128 ? 256 : 128) / sizeof(T);
+  const int64_t blocks = CeilDiv(n, block);
+  const PlaneCopy copy = BitwisePlaneCopy(sizeof(T));
+  ParallelFor(blocks, ProductNanoseconds<T>(n, n, n) / 2, [&](int64_t begin, int64_t end) {
+    Blocked<T> blocked;
+    const Strided<T> x = {Scratch::OfThread().Get<T>(n * block), block, 1};
+    for (int64_t i = begin; i < end; ++i) {
+      // Tall blocks alternate with short ones, so that equal ranges take about equally long.
+      const int64_t left = (i < (blocks + 1) / 2 ? 2 * i : 2 * (i - (blocks + 1) / 2) + 1) * block;
+      const int64_t height = n - left;
+      const int64_t width = std::min(block, height);
+      std::fill_n(x.data, height * block, T{0});
+      for (int64_t j = 0; j < width; ++j) x(j, j) = 1;
+      blocked.SolveLower(upper.From(left, left).Transposed(), false, height, x, width);
+      blocked.SolveUpper(upper.From(left, left), height, x, width);
+      for (int64_t j = 1; j < width; ++j) {
+        for (int64_t k = 0; k < j; ++k) x(k, j) = x(j, k);
+      }
+      T* corner = out + left * n + left;
+      copy({height, width, block, 1, n, 1}, x.data, corner);
+      if (height > width)
+        copy({width, height - width, 1, block, n, 1}, &x(width, 0), corner + width);
+    }
+  });
+  return true;
+}
+
+template <class T>
+bool FactorLu(const T* a, int64_t n, T* out, int64_t* order) {
+  // Each row carries its number in a further column.
+  const int64_t stride = OddLineStride<T>(n + 1);
+  const Strided<T> rows = {Scratch::OfThread().Get<T>(n * stride), stride, 1};
+  const PlaneCopy copy = BitwisePlaneCopy(sizeof(T));
+  copy({n, n, n, 1, stride, 1}, a, rows.data);
+  for (int64_t i = 0; i < n; ++i) rows(i, n) = static_cast<T>(i);
+  if (!Blocked<T>().Factor(rows, n, n + 1, 0, n)) return false;
+  copy({n, n, stride, 1, n, 1}, rows.data, out);
+  for (int64_t i = 0; i < n; ++i) order[i] = static_cast<int64_t>(rows(i, n));
+  return true;
+}
+
 template <class T>
 bool Solve(Strided<const T> a, int64_t n, T* x, int64_t columns) {
   // The right-hand sides stand beside the matrix, so that their rows are exchanged with its rows.
@@ -224,6 +274,10 @@ template void SolveTriangular(Strided<const float>, bool, int64_t, float*, int64
 template void SolveTriangular(Strided<const double>, bool, int64_t, double*, int64_t);
 template bool Cholesky(const float*, int64_t, float*);
 template bool Cholesky(const double*, int64_t, double*);
+template bool InvertByCholesky(const float*, int64_t, float*);
+template bool InvertByCholesky(const double*, int64_t, double*);
+template bool FactorLu(const float*, int64_t, float*, int64_t*);
+template bool FactorLu(const double*, int64_t, double*, int64_t*);
 template bool Solve(Strided<const float>, int64_t, float*, int64_t);
 template bool Solve(Strided<const double>, int64_t, double*, int64_t);
 

@@ -36,6 +36,16 @@ void SolveTriangular(Strided<const T> a, bool lower, int64_t n, T* x, int64_t co
 template <class T>
 bool Cholesky(const T* a, int64_t n, T* out);
 
+// The inverse, from the lower triangle of `a`, by way of Cholesky(). False if `a` is not positive
+// definite.
+template <class T>
+bool InvertByCholesky(const T* a, int64_t n, T* out);
+
+// LU with partial pivoting: row i of L * U is row order[i] of `a`. `out` gets both, but for L's
+// diagonal of ones. False if `a` is singular.
+template <class T>
+bool FactorLu(const T* a, int64_t n, T* out, int64_t* order);
+
 // Like SolveTriangular() for any matrix, by LU with partial pivoting. False if `a` is singular.
 template <class T>
 bool Solve(Strided<const T> a, int64_t n, T* x, int64_t columns);

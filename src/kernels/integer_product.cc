@@ -1,5 +1,6 @@
 #include "kernels/integer_product.h"
 
+#include "core/shape.h"
 #include "core/thread_pool.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -11,25 +12,24 @@
 HWY_BEFORE_NAMESPACE();
 namespace runnel::HWY_NAMESPACE {
 
+// Up to kIntegerTileRows rows; the last stands in for any that are missing.
 template <class T>
-void MultiplyRow(Strided<const T> a, const T* HWY_RESTRICT b, T* HWY_RESTRICT out, int64_t depth,
-                 int64_t columns) {
-  // The compiler keeps this many sums in vector registers.
-  constexpr int64_t kBlock = 4 * kLanes<T>;
-  int64_t left = 0;
-  for (; left + kBlock <= columns; left += kBlock) {
-    T sums[kBlock] = {};
+void MultiplyRows(Strided<const T> a, const T* b, T* out, int64_t rows, int64_t depth,
+                  int64_t columns) {
+  for (int64_t left = 0; left < columns; left += kLanes<T>) {
+    Vec<T> sums[kIntegerTileRows];
+    RUNNEL_UNROLL
+    for (Vec<T>& sum : sums) sum = hn::Zero(Tag<T>());
     for (int64_t k = 0; k < depth; ++k) {
-      const T factor = a(0, k);
+      const Vec<T> right = LoadFirst(b + k * columns + left, columns - left);
       RUNNEL_UNROLL
-      for (int64_t j = 0; j < kBlock; ++j) sums[j] += factor * b[k * columns + left + j];
+      for (int64_t i = 0; i < kIntegerTileRows; ++i)
+        sums[i] += hn::Mul(hn::Set(Tag<T>(), a(HWY_MIN(i, rows - 1), k)), right);
     }
-    std::memcpy(out + left, sums, sizeof(sums));
-  }
-  for (int64_t j = left; j < columns; ++j) out[j] = 0;
-  for (int64_t k = 0; k < depth && left < columns; ++k) {
-    const T factor = a(0, k);
-    for (int64_t j = left; j < columns; ++j) out[j] += factor * b[k * columns + j];
+    RUNNEL_UNROLL
+    for (int64_t i = 0; i < kIntegerTileRows; ++i) {
+      if (i < rows) StoreFirst(sums[i], out + i * columns + left, columns - left);
+    }
   }
 }
 
@@ -42,11 +42,13 @@ namespace runnel {
 template <class T>
 void MultiplyIntegers(Strided<const T> a, const T* b, T* out, int64_t rows, int64_t depth,
                       int64_t columns) {
-  const auto multiply_row = RUNNEL_DISPATCH(MultiplyRow<T>);
-  ParallelFor(rows, 0.03 * static_cast<double>(rows * depth) * static_cast<double>(columns + 16),
-              [&](int64_t top, int64_t bottom) {
-                for (int64_t i = top; i < bottom; ++i)
-                  multiply_row(a.From(i, 0), b, out + i * columns, depth, columns);
+  const auto multiply_rows = RUNNEL_DISPATCH(MultiplyRows<T>);
+  ParallelFor(CeilDiv(rows, kIntegerTileRows),
+              0.02 * static_cast<double>(rows * depth) * static_cast<double>(columns + 16),
+              [&](int64_t begin, int64_t end) {
+                for (int64_t i = begin * kIntegerTileRows; i < end * kIntegerTileRows;
+                     i += kIntegerTileRows)
+                  multiply_rows(a.From(i, 0), b, out + i * columns, rows - i, depth, columns);
               });
 }
 

@@ -8,6 +8,7 @@
 #include "core/buffer.h"
 #include "core/shape.h"
 #include "core/thread_pool.h"
+#include "kernels/factor.h"
 #include "kernels/plane_copy.h"
 #include "kernels/product.h"
 
@@ -70,6 +71,36 @@ bool InvertLanes(T* a, int64_t n, T* pivots) {
   return true;
 }
 
+// The same from the lower triangle of a positive definite matrix, which needs no pivoting. Each
+// elimination keeps the matrix symmetric, and all of them together give minus the inverse.
+template <class T>
+bool InvertPositiveLanes(T* a, int64_t n, T* column) {
+  constexpr int64_t kN = kLanes<T>;
+  const auto at = [&](int64_t i, int64_t j)
+                      RUNNEL_LAMBDA { return a + (HWY_MAX(i, j) * n + HWY_MIN(i, j)) * kN; };
+  for (int64_t k = 0; k < n; ++k) {
+    if (!hn::AllTrue(Tag<T>(), hn::Gt(LoadAll(at(k, k)), Splat<T>(0)))) return false;
+    const Vec<T> scale = Splat<T>(1) / LoadAll(at(k, k));
+    for (int64_t i = 0; i < n; ++i) StoreAll(LoadAll(at(i, k)), column + i * kN);
+    for (int64_t i = 0; i < n; ++i) {
+      const Vec<T> factor = LoadAll(column + i * kN) * scale;
+      T* row = a + i * n * kN;
+      for (int64_t j = 0; j <= i * kN; j += kN)
+        StoreAll(hn::NegMulAdd(factor, LoadAll(column + j), LoadAll(row + j)), row + j);
+    }
+    for (int64_t i = 0; i < n; ++i) StoreAll(LoadAll(column + i * kN) * scale, at(i, k));
+    StoreAll(hn::Neg(scale), at(k, k));
+  }
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = 0; j <= i; ++j) {
+      const Vec<T> element = hn::Neg(LoadAll(at(i, j)));
+      StoreAll(element, at(i, j));
+      StoreAll(element, a + (j * n + i) * kN);
+    }
+  }
+  return true;
+}
+
 // Eliminates `count` columns, from column `first` of the matrix, within a strip that holds just
 // those columns, each as `stride` consecutive elements. Rows past n are zero.
 template <class T>
@@ -111,8 +142,10 @@ constexpr int64_t kStripColumns = 16;
 
 void RequireInvertible(bool invertible) { Require(invertible, "Input is not invertible."); }
 
+void RequirePositive(bool positive) { Require(positive, "Input is not positive definite."); }
+
 template <class T>
-void InvertAcrossBatch(const T* input, T* out, int64_t batch, int64_t n) {
+void InvertAcrossBatch(const T* input, T* out, int64_t batch, int64_t n, bool positive) {
   const int64_t lanes = VectorLanes<T>();
   const int64_t size = n * n;
   const int64_t groups = CeilDiv(batch, lanes);
@@ -125,7 +158,9 @@ void InvertAcrossBatch(const T* input, T* out, int64_t batch, int64_t n) {
           // Spare lanes repeat a real matrix.
           if (count < lanes) copy({size, lanes, 1, 0, lanes, 1}, input + first * size, a);
           copy({size, count, 1, size, lanes, 1}, input + first * size, a);
-          RequireInvertible(RUNNEL_DISPATCH(InvertLanes<T>)(a, n, a + size * lanes));
+          positive
+              ? RequirePositive(RUNNEL_DISPATCH(InvertPositiveLanes<T>)(a, n, a + size * lanes))
+              : RequireInvertible(RUNNEL_DISPATCH(InvertLanes<T>)(a, n, a + size * lanes));
           copy({count, size, 1, lanes, size, 1}, a, out + first * size);
         }
       });
@@ -213,7 +248,7 @@ class BlockedInverse {
 template <class T>
 void Invert(const T* input, T* out, int64_t batch, int64_t n) {
   if (n == 0) return;
-  if (n <= kLargestInLanes) return InvertAcrossBatch(input, out, batch, n);
+  if (n <= kLargestInLanes) return InvertAcrossBatch(input, out, batch, n, false);
   ParallelFor(batch, static_cast<double>(batch) * ProductNanoseconds<T>(n, n, n),
               [&](int64_t begin, int64_t end) {
                 BlockedInverse<T> inverse(n);
@@ -222,6 +257,18 @@ void Invert(const T* input, T* out, int64_t batch, int64_t n) {
               });
 }
 
+template <class T>
+void InvertPositive(const T* input, T* out, int64_t batch, int64_t n) {
+  if (n <= kLargestInLanes) return InvertAcrossBatch(input, out, batch, n, true);
+  ParallelFor(batch, static_cast<double>(batch) * ProductNanoseconds<T>(n, n, n),
+              [&](int64_t begin, int64_t end) {
+                for (int64_t i = begin; i < end; ++i)
+                  RequirePositive(InvertByCholesky(input + i * n * n, n, out + i * n * n));
+              });
+}
+
+template void InvertPositive(const float*, float*, int64_t, int64_t);
+template void InvertPositive(const double*, double*, int64_t, int64_t);
 template void Invert(const float*, float*, int64_t, int64_t);
 template void Invert(const double*, double*, int64_t, int64_t);
 

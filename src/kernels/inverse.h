@@ -10,4 +10,9 @@ namespace runnel {
 template <class T>
 void Invert(const T* input, T* out, int64_t batch, int64_t n);
 
+// The same for symmetric matrices, of which it reads the lower triangles, with half the arithmetic.
+// Throws INVALID_ARGUMENT if one is not positive definite.
+template <class T>
+void InvertPositive(const T* input, T* out, int64_t batch, int64_t n);
+
 }  // namespace runnel

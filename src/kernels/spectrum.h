@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/shape.h"
+#include "kernels/fourier.h"
 
 namespace runnel {
 
@@ -20,15 +20,10 @@ class PowerSpectrum {
   void Run(const float* samples, int64_t step, int64_t frame_stride, int64_t frames,
            float* out) const;
 
-  struct Tables {
-    int64_t half;  // The length of the complex transform, which takes two samples at each point.
-    std::vector<double> window;
-    std::vector<double> cosine, sine;  // Of pi * k / half.
-    Ints reversed;                     // Each index with its bits in reverse order.
-  };
-
  private:
-  Tables tables_;
+  int64_t bins_;
+  std::vector<double> window_;
+  Fourier<double> fourier_;
 };
 
 }  // namespace runnel

@@ -1,144 +1,248 @@
-// Ops on the matrices in the last two axes.
+// Inverses and solves. A complex problem becomes a real one of twice the size.
 #include <limits>
-#include <numeric>
 
+#include "kernels/decompositions.h"
 #include "kernels/factor.h"
 #include "kernels/inverse.h"
 #include "kernels/product.h"
 #include "ops/family.h"
+#include "ops/matrices.h"
+#include "ops/matrix_gradients.h"
 
 namespace runnel {
 namespace {
 
-void SquareMatrices(Call& c) {
-  const Shape& in = c.out() = c.ShapeOfLeastRank(0, 2);
-  Require(Shape{in.back()}.CompatibleWith({in.end()[-2]}),
-          "expected square matrices, got the shape {}", in);
-}
-
-Shape BatchOf(const Shape& shape) { return shape.Slice(0, shape.rank() - 2); }
+void SquareShape(Call& c) { c.out() = SquareMatrices(c); }
 
 template <bool kBroadcasts>
 void SolveShape(Call& c) {
-  SquareMatrices(c);
+  const Shape a = SquareMatrices(c);
   const Shape& rhs = c.ShapeOfLeastRank(1, 2);
-  const int64_t n = Unify({c.shape(0).back()}, {rhs.end()[-2]})[0];
-  c.out() = (kBroadcasts ? Broadcast : Unify)(BatchOf(c.shape(0)), BatchOf(rhs))
-                .Append(n)
-                .Append(rhs.back());
+  const int64_t n = Unify({a.back()}, {rhs.end()[-2]})[0];
+  c.out() =
+      (kBroadcasts ? Broadcast : Unify)(BatchOf(a), BatchOf(rhs)).Append(n).Append(rhs.back());
 }
 
-// Calls work.operator()<T>(i) for each matrix of the output. One matrix alone has the threads to
-// itself.
-void ForEachMatrix(const Context& x, const auto& work) {
-  const Shape& out = x.out().shape();
-  const int64_t count = BatchOf(out).count();
-  const int64_t n = out.end()[-2];
-  Dispatch(Floats{}, x.out().dtype(), [&]<class T> {
-    const double each = ProductNanoseconds<T>(n, n, out.back()) + 15 * static_cast<double>(n);
-    ParallelFor(count, each * static_cast<double>(count), [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) work.template operator()<T>(i);
-    });
-  });
+void LeastSquaresShape(Call& c) {
+  const Shape& a = c.ShapeOfLeastRank(0, 2);
+  const Shape& rhs = c.ShapeOfLeastRank(1, 2);
+  Unify({a.end()[-2]}, {rhs.end()[-2]});
+  c.out() = Unify(BatchOf(a), BatchOf(rhs)).Append(a.back()).Append(rhs.back());
+  if (c.arity() < 3) return;
+  c.ShapeOfRank(2, 0);
+  if (const Tensor* shift = c.value(2))
+    Require(shift->ToDouble() >= 0, "l2_regularizer must not be negative, but is {}",
+            shift->ToDouble());
+}
+
+// The rows, or the columns, of `x` and `y` in turn.
+Term Interleave(Term x, Term y, int axis) {
+  Shape shape = x->shape;
+  shape[shape.rank() + axis] *= 2;
+  return {x.builder(), x.builder().Reshape(x.With({{"axis", axis}}, "Pack", y), shape)};
+}
+
+Term Alternate(Term x, int axis, int first) {
+  StridedView view = StridedView::Dense(x->shape);
+  axis += view.rank();
+  view.Narrow(axis, first, view.dims[axis] / 2, 2);
+  return {x.builder(), x.builder().View(x, std::move(view))};
+}
+
+// Each x + iy becomes the block [[x, -y], [y, x]], which keeps products, adjoints and definiteness.
+// The diagonal of a `hermitian` matrix is taken to be real.
+Term RealMatrix(Term a, bool hermitian = false) {
+  if (!IsComplex(a->dtype)) return a;
+  const Term x = a.Part("Real");
+  Term y = a.Part("Imag");
+  if (hermitian) y = WithDiagonal(y, Diagonal(y)("ZerosLike"));
+  return Interleave(Interleave(x, y, -2), Interleave(-y, x, -2), -1);
+}
+
+// The first column of each of those blocks is enough for a right-hand side.
+Term RealColumns(Term a) {
+  return IsComplex(a->dtype) ? Interleave(a.Part("Real"), a.Part("Imag"), -2) : a;
+}
+
+Value* FromRealColumns(Term x, DType dtype) {
+  return IsComplex(dtype) ? Alternate(x, -2, 0).PlusI(Alternate(x, -2, 1)) : x;
+}
+
+Value* FromRealMatrix(Term x, DType dtype) {
+  return IsComplex(dtype) ? FromRealColumns(Alternate(x, -1, 0), dtype) : x;
 }
 
 Lowered ExpandInverse(Builder& b, const Call& c) {
-  Value* inverse = b("_Invert", c.inputs);
-  if (!c.Bool("adjoint")) return inverse;
-  Ints order(c.out().rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::swap(order.end()[-1], order.end()[-2]);
-  return b.Transpose(inverse, order);
+  const Term inverse(b, FromRealMatrix(RealMatrix({b, c.inputs[0]})("_Invert"), c.dtype(0)));
+  return {c.Bool("adjoint") ? Adjoint(inverse) : inverse};
 }
 
-void RunInvert(Context& x) {
-  const int64_t n = x.in(0).shape().back();
-  Dispatch(Floats{}, x.in(0).dtype(),
-           [&]<class T> { Invert(x.in<T>(0), x.out<T>(), x.in(0).count() / (n * n), n); });
+// For an op that has a kernel for real matrices, and reads them as Hermitian.
+Value* OfHermitian(Term a, std::string_view op, const Attrs& attrs) {
+  return FromRealMatrix(RealMatrix(a, true).With(attrs, op), a->dtype);
 }
 
-void RunCholesky(Context& x) {
-  const int64_t n = x.in(0).shape().back();
-  ForEachMatrix(x, [&]<class T>(int64_t i) {
-    T* out = x.out<T>() + i * n * n;
-    if (Cholesky(x.in<T>(0) + i * n * n, n, out)) return;
-    for (int64_t k = 0; k < n * n; ++k)
-      out[k] = k % n <= k / n ? std::numeric_limits<T>::quiet_NaN() : 0;
+Value* SolveTriangle(Term a, Term rhs, bool lower, bool adjoint) {
+  const DType dtype = a->dtype;
+  if (IsComplex(dtype)) {
+    // The real matrix is triangular only if the diagonal is real, so each row is divided by it.
+    if (std::exchange(adjoint, false)) std::tie(a, lower) = std::pair(Adjoint(a), !lower);
+    const Term scale = ExpandDims(Diagonal(a)("Reciprocal"), -1);
+    a = a * scale;
+    rhs = rhs * scale;
+  }
+  const Attrs attrs = {{"adjoint", adjoint}, {"triangular", true}, {"lower", lower}};
+  return FromRealColumns(RealMatrix(a).With(attrs, "_Solve", RealColumns(rhs)), dtype);
+}
+
+Lowered ExpandSolve(Builder& b, const Call& c) {
+  const auto [a, rhs] = Terms<2>(b, c.inputs);
+  return FromRealColumns(RealMatrix(a).With(c.attrs, "_Solve", RealColumns(rhs)), c.dtype(0));
+}
+
+// The fast way solves the smaller of the two normal equations.
+Lowered ExpandLeastSquares(Builder& b, const Call& c) {
+  if (c.shape(0).count() == 0) return b.Constant(Tensor::Zeros(c.out_dtype(), c.out()));
+  const Term a = RealMatrix({b, c.inputs[0]});
+  const Term rhs = RealColumns({b, c.inputs[1]});
+  if (!c.Bool("fast")) return FromRealColumns(a("_LeastSquares", rhs), c.dtype(0));
+  const bool tall = a->shape.end()[-2] >= a->shape.back();
+  const Term factor =
+      ShiftedGram(a, tall, a.Like(c.value(2)->ToDouble())).With({{"strict", true}}, "_Cholesky");
+  const Term half(b, SolveTriangle(factor, tall ? MatMul(a, rhs, true) : rhs, true, false));
+  const Term x(b, SolveTriangle(factor, half, true, true));
+  return FromRealColumns(tall ? x : MatMul(a, x, true), c.dtype(0));
+}
+
+// Calls work.operator()<T>(i) for each matrix of the output.
+void ForEachResult(const Context& x, const auto& work) {
+  const Shape& out = x.out().shape();
+  const int64_t n = out.end()[-2];
+  Dispatch(Floats{}, x.out().dtype(), [&]<class T> {
+    ForEachMatrix(BatchOf(out).count(),
+                  ProductNanoseconds<T>(n, n, out.back()) + 15 * static_cast<double>(n),
+                  [&](int64_t i) { work.template operator()<T>(i); });
   });
 }
 
-template <bool kTriangular>
+template <bool kPositive>
+void RunInvert(Context& x) {
+  const int64_t n = x.in(0).shape().back();
+  Dispatch(Floats{}, x.in(0).dtype(), [&]<class T> {
+    (kPositive ? InvertPositive<T> : Invert<T>)(x.in<T>(0), x.out<T>(), x.in(0).count() / (n * n),
+                                                n);
+  });
+}
+
+Kernel PrepareCholesky(const Call& c) {
+  return [n = c.shape(0).back(), strict = c.Bool("strict")](Context& x) {
+    ForEachResult(x, [&]<class T>(int64_t i) {
+      T* out = x.out<T>() + i * n * n;
+      if (Cholesky(x.in<T>(0) + i * n * n, n, out)) return;
+      Require(!strict, "the matrix lacks full rank; use fast=false or a larger l2_regularizer");
+      for (int64_t k = 0; k < n * n; ++k)
+        out[k] = k % n <= k / n ? std::numeric_limits<T>::quiet_NaN() : 0;
+    });
+  };
+}
+
 Kernel PrepareSolve(const Call& c) {
   const auto positions = [&](int i) {
     return AllOffsets(StridedView::Dense(BatchOf(c.shape(i))).BroadcastTo(BatchOf(c.out())));
   };
-  const bool adjoint = c.Bool("adjoint");
-  const bool lower = kTriangular && c.Bool("lower") != adjoint;
-  return [=, matrices = positions(0), sides = positions(1), n = c.shape(0).back(),
-          columns = c.out().back()](Context& x) {
-    ForEachMatrix(x, [&]<class T>(int64_t i) {
+  return [matrices = positions(0), sides = positions(1), n = c.shape(0).back(),
+          columns = c.out().back(), adjoint = c.Bool("adjoint"), lower = c.Bool("lower"),
+          triangular = c.Bool("triangular")](Context& x) {
+    ForEachResult(x, [&]<class T>(int64_t i) {
       const Strided<const T> given = {x.in<T>(0) + matrices[i] * n * n, n, 1};
       const Strided<const T> a = adjoint ? given.Transposed() : given;
       T* out = x.out<T>() + i * n * columns;
       std::copy_n(x.in<T>(1) + sides[i] * n * columns, n * columns, out);
-      if (!kTriangular)
-        return Require(Solve(a, n, out, columns), "Input matrix is not invertible.");
-      SolveTriangular(a, lower, n, out, columns);
+      if (!triangular) return Require(Solve(a, n, out, columns), "Input matrix is not invertible.");
+      SolveTriangular(a, lower != adjoint, n, out, columns);
     });
   };
 }
 
-void BandShape(Call& c) {
-  c.out() = c.ShapeOfLeastRank(0, 2);
-  for (const int i : {1, 2}) {
-    const int64_t width = c.ValueAsInt(i).value_or(0);
-    Require(c.out().end()[i - 3] < 0 || width <= c.out().end()[i - 3],
-            "{} diagonals do not fit the shape {}", width, c.out());
-  }
-}
-
-Lowered ExpandBand(Builder& b, const Call& c) {
-  const Shape shape = c.out().Slice(c.out().rank() - 2);
-  const int64_t below = c.value(1)->ToInt();
-  const int64_t above = c.value(2)->ToInt();
-  const Tensor mask(DType::kBool, shape);
-  for (int64_t i = 0; i < mask.count(); ++i) {
-    const int64_t diagonal = i % shape[1] - i / shape[1];
-    mask.data<bool>()[i] = (below < 0 || -diagonal <= below) && (above < 0 || diagonal <= above);
-  }
-  return b("SelectV2", {b.Constant(mask), c.inputs[0], b.Scalar(c.inputs[0], 0)});
+void RunLeastSquares(Context& x) {
+  const int64_t rows = x.in(0).shape().end()[-2];
+  const int64_t columns = x.in(0).shape().back();
+  const int64_t sides = x.in(1).shape().back();
+  ForEachResult(x, [&]<class T>(int64_t i) {
+    SolveLeastSquares(x.in<T>(0) + i * rows * columns, rows, columns, x.in<T>(1) + i * rows * sides,
+                      sides, x.out<T>() + i * columns * sides);
+  });
 }
 
 constexpr Op kOps[] = {
     {.signature = "MatrixInverse(input: T) -> (output: T) {adjoint: bool = false, T: "
                   "complexes|float32|float64|float16}",
-     .summary = "The inverse of each matrix, or of its transpose. A singular matrix is an error.",
-     .shape = SquareMatrices,
-     .expand = ExpandInverse},
-    {.signature = "_Invert(input: T) -> (output: T)",
-     .summary = "The inverse of each matrix.",
-     .shape = SquareMatrices,
-     .run = RunInvert},
+     .summary = "The inverse of each matrix, or of its adjoint. A singular matrix is an error.",
+     .shape = SquareShape,
+     .expand = ExpandInverse,
+     .gradient = InverseGradient,
+     .traits = kWidensHalves},
+    {.signature = "_InvertPositive(input: T) -> (output: T) {T: floats|complexes}",
+     .summary = "The inverse of each Hermitian matrix, from its lower triangle. One that is not "
+                "positive definite is an error.",
+     .shape = SquareShape,
+     .expand = [](Builder& b, const Call& c) -> Lowered {
+       return OfHermitian({b, c.inputs[0]}, "_InvertSymmetric", {});
+     },
+     .traits = kWidensHalves},
     {.signature = "Cholesky(input: T) -> (output: T) {T: complexes|float32|float64|float16}",
      .summary =
-         "The lower factor L of each matrix L * transpose(L); NaN if it is not positive definite.",
-     .shape = SquareMatrices,
-     .run = RunCholesky},
+         "The lower factor L of each matrix L * adjoint(L); NaN if it is not positive definite.",
+     .shape = SquareShape,
+     .expand = [](Builder& b, const Call& c) -> Lowered {
+       return OfHermitian({b, c.inputs[0]}, "_Cholesky", {});
+     },
+     .gradient = CholeskyGradient,
+     .traits = kWidensHalves},
     {.signature = "MatrixSolve(matrix: T, rhs: T) -> (output: T) {adjoint: bool = false, T: "
                   "complexes|float32|float64|float16}",
      .summary = "Solves matrix * output = rhs. A singular matrix is an error.",
      .shape = SolveShape<false>,
-     .prepare = PrepareSolve<false>},
+     .expand = ExpandSolve,
+     .gradient = SolveGradient,
+     .traits = kWidensHalves},
     {.signature = "MatrixTriangularSolve(matrix: T, rhs: T) -> (output: T) {lower: bool = true, "
                   "adjoint: bool = false, T: floats|complexes}",
      .summary = "Solves matrix * output = rhs, reading only one triangle of the matrix.",
      .shape = SolveShape<true>,
-     .prepare = PrepareSolve<true>},
-    {.signature = "MatrixBandPart(input: T, num_lower: Tindex, num_upper: Tindex) -> (band: T) "
-                  "{Tindex: indices = int64}",
-     .summary = "Keeps some diagonals below and above the main one, or all for a negative count.",
-     .shape = BandShape,
-     .expand = ExpandBand},
+     .expand = [](Builder& b, const Call& c) -> Lowered {
+       return SolveTriangle({b, c.inputs[0]}, {b, c.inputs[1]}, c.Bool("lower"), c.Bool("adjoint"));
+     },
+     .gradient = SolveGradient,
+     .traits = kWidensHalves},
+    {.signature = "MatrixSolveLs(matrix: T, rhs: T, l2_regularizer: float64) -> (output: T) {T: "
+                  "complexes|float32|float64|float16, fast: bool = true}",
+     .summary = "Solves matrix * output = rhs by least squares; only the fast way is regularized.",
+     .shape = LeastSquaresShape,
+     .expand = ExpandLeastSquares,
+     .gradient = LeastSquaresGradient,
+     .traits = kWidensHalves},
+    {.signature = "_Invert(input: T) -> (output: T)",
+     .summary = "The inverse of each real matrix.",
+     .shape = SquareShape,
+     .run = RunInvert<false>},
+    {.signature = "_InvertSymmetric(input: T) -> (output: T)",
+     .summary = "_InvertPositive of real matrices.",
+     .shape = SquareShape,
+     .run = RunInvert<true>},
+    {.signature = "_Cholesky(input: T) -> (output: T) {strict: bool = false}",
+     .summary = "Cholesky of real matrices. If strict, it fails where that gives NaN.",
+     .shape = SquareShape,
+     .prepare = PrepareCholesky},
+    {.signature = "_Solve(matrix: T, rhs: T) -> (output: T) {adjoint: bool = false, triangular: "
+                  "bool = false, lower: bool = false}",
+     .summary = "MatrixSolve or MatrixTriangularSolve of real matrices.",
+     .shape = SolveShape<true>,
+     .prepare = PrepareSolve},
+    {.signature = "_LeastSquares(matrix: T, rhs: T) -> (output: T)",
+     .summary = "The least squares solution of least norm, for real matrices of any rank.",
+     .shape = LeastSquaresShape,
+     .run = RunLeastSquares},
 };
 const OpFamily kFamily(kOps);
 

@@ -90,6 +90,8 @@ Lowered LowerMaxPool(Builder& b, const Call& c) {
     return b("Bitcast", {b(c.op->name(), {codes}, c.attrs)}, {{"type", DType::kQint8}});
   }
   if (WindowDepth(c) > 1) return {};
+  if (ElementSize(c.dtype(0)) < 4)
+    return b.Cast(b(c.op->name(), {b.Cast(c.inputs[0], DType::kFloat)}, c.attrs), c.dtype(0));
   return Back(
       b, c,
       b(IsFloating(c.dtype(0)) ? "_MaxPool" : "_WindowMaxima", {Last(b, c, 0)}, CoreAttrs(c)));

@@ -3,6 +3,8 @@ import tensorflow as tf
 from oracle import d, f, ints, nn, raw
 from tensorflow.python.framework.test_util import set_producer_version
 
+from cases.linear_algebra import without_gradient
+
 WINDOW = {"ksize": [1, 3, 2, 1], "strides": [1, 2, 1, 1], "padding": "SAME"}
 
 
@@ -122,16 +124,17 @@ VALUES = {
         f(5),
         f(5, seed=1) ** 2,
     ),
-    "FusedBatchNormGradV3": (trained("NHWC"), f(2, 3, 4, 5), f(5), f(5)),
+    # Python's third derivatives are wrong, so these two lines are not differentiated further.
+    "FusedBatchNormGradV3": (without_gradient(trained("NHWC")), f(2, 3, 4, 5), f(5), f(5)),
     "FusedBatchNormGradV3 NCDHW": (
-        trained("NCDHW"),
+        without_gradient(trained("NCDHW")),
         f(2, 3, 4, 2, 3, dtype=np.float16),
         f(3),
         f(3),
     ),
     "FusedBatchNorm": (
         lambda x, a, v: [
-            op(x=x, scale=a, offset=-a, mean=a, variance=v, is_training=False)[0]
+            op(x=x, scale=a, offset=-a, mean=a / 2, variance=v, is_training=False)[0]
             for op in (raw.FusedBatchNorm, raw.FusedBatchNormV2)
         ],
         f(2, 3, 4, 5),
