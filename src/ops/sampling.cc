@@ -134,7 +134,8 @@ class PoissonDraw {
   }
 
   bool Propose(double u, double v) {
-    if (std::isinf(value_ = rate_)) return true;
+    value_ = rate_;
+    if (std::isinf(rate_)) return true;
     const double b = term_;
     const double a = -0.059 + 0.02483 * b;
     const double margin = 0.5 - std::abs(u);
