@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/buffer.h"
 #include "core/shape.h"
@@ -101,6 +102,27 @@ void TransposeMatrix(const T* from, int64_t from_stride, T* to, int64_t to_strid
                 copy({std::min(n, end * kSmallestSplit) - top, n, 1, from_stride, to_stride, 1},
                      from + top, to + top * to_stride);
               });
+}
+
+// Up to this size, vectors would spend their time waiting for each other's stores.
+constexpr int64_t kLargestByElement = 8;
+
+// LU, element by element. The columns from n to `width` are solved by L on the way.
+template <class T>
+bool FactorByElement(Strided<T> a, int64_t n, int64_t width, int64_t* order = nullptr) {
+  for (int64_t k = 0; k < n; ++k) {
+    int64_t pivot = k;
+    for (int64_t i = k + 1; i < n; ++i)
+      pivot = std::abs(a(i, k)) > std::abs(a(pivot, k)) ? i : pivot;
+    if (!(std::abs(a(pivot, k)) > 0)) return false;
+    for (int64_t j = 0; j < width; ++j) std::swap(a(k, j), a(pivot, j));
+    if (order) std::swap(order[k], order[pivot]);
+    for (int64_t i = k + 1; i < n; ++i) {
+      const T factor = a(i, k) /= a(k, k);
+      for (int64_t j = k + 1; j < width; ++j) a(i, j) -= factor * a(k, j);
+    }
+  }
+  return true;
 }
 
 // Matrices that are written have contiguous rows.
@@ -242,6 +264,11 @@ bool InvertByCholesky(const T* a, int64_t n, T* out) {
 
 template <class T>
 bool FactorLu(const T* a, int64_t n, T* out, int64_t* order) {
+  if (n <= kLargestByElement) {
+    std::copy_n(a, n * n, out);
+    std::iota(order, order + n, 0);
+    return FactorByElement<T>({out, n, 1}, n, n, order);
+  }
   // Each row carries its number in a further column.
   const int64_t stride = OddLineStride<T>(n + 1);
   const Strided<T> rows = {Scratch::OfThread().Get<T>(n * stride), stride, 1};
@@ -263,8 +290,12 @@ bool Solve(Strided<const T> a, int64_t n, T* x, int64_t columns) {
   copy({n, n, a.row_stride, a.column_stride, stride, 1}, a.data, both.data);
   copy({n, columns, columns, 1, stride, 1}, x, &both(0, n));
   Blocked<T> blocked;
-  if (!blocked.Factor(both, n, n + columns, 0, n)) return false;
-  blocked.SolveLower(both, true, n, both.From(0, n), columns);
+  if (std::max(n, columns) <= kLargestByElement) {
+    if (!FactorByElement(both, n, n + columns)) return false;
+  } else {
+    if (!blocked.Factor(both, n, n + columns, 0, n)) return false;
+    blocked.SolveLower(both, true, n, both.From(0, n), columns);
+  }
   blocked.SolveUpper(both, n, both.From(0, n), columns);
   copy({n, columns, stride, 1, columns, 1}, &both(0, n), x);
   return true;
