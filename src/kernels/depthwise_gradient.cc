@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/thread_pool.h"
+#include "kernels/product.h"
 #include "kernels/reduce.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -14,8 +15,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace runnel::HWY_NAMESPACE {
 
+// Each tap has whole vectors of `sums`.
 template <class T>
 void AddLineToTaps(const Window& w, const T* input, const T* gradient, T* sums, int64_t line) {
+  const int64_t width = RoundUp(w.channels, kLanes<T>);
   Footprint footprint(w, line);
   gradient += line * w.x.output * w.channels;
   for (int64_t x = 0; x < w.x.output; ++x, gradient += w.channels) {
@@ -24,9 +27,8 @@ void AddLineToTaps(const Window& w, const T* input, const T* gradient, T* sums, 
       const int64_t lanes = w.channels - c;
       const Vec<T> factor = LoadFirst(gradient + c, lanes);
       footprint.ForEach([&](int64_t at, int64_t tap) RUNNEL_LAMBDA {
-        T* sum = sums + tap + c;
-        StoreFirst(hn::MulAdd(LoadFirst(input + at + c, lanes), factor, LoadFirst(sum, lanes)), sum,
-                   lanes);
+        T* sum = sums + tap * width + c;
+        StoreAll(hn::MulAdd(LoadFirst(input + at + c, lanes), factor, LoadAll(sum)), sum);
       });
     }
   }
@@ -45,8 +47,9 @@ void DepthwiseFilterGradient(const Window& w, const T* input, const T* gradient,
   constexpr int64_t kMostParts = 16;
   const int64_t lines = w.batch * w.z.output * w.y.output;
   const int64_t parts = std::clamp<int64_t>(lines / 8, 1, kMostParts);
-  const int64_t size = w.taps() * w.channels;
-  T* sums = scratch.Get<T>(parts * size);
+  const int64_t width = RoundUp(w.channels, VectorLanes<T>());
+  const int64_t size = w.taps() * width;
+  T* sums = scratch.Get<T>((parts + 1) * size);
   const auto add_line = RUNNEL_DISPATCH(AddLineToTaps<T>);
   ParallelFor(parts, 0.05 * static_cast<double>(w.output_pixels()) * static_cast<double>(size),
               [&](int64_t begin, int64_t end) {
@@ -57,7 +60,9 @@ void DepthwiseFilterGradient(const Window& w, const T* input, const T* gradient,
                 }
               });
   Scratch spare;
-  Reduce(Reduction::kSum, {1, parts, size}, sums, out, spare);
+  Reduce(Reduction::kSum, {1, parts, size}, sums, sums + parts * size, spare);
+  for (int64_t tap = 0; tap < w.taps(); ++tap)
+    std::copy_n(sums + parts * size + tap * width, w.channels, out + tap * w.channels);
 }
 
 template void DepthwiseFilterGradient(const Window&, const float*, const float*, float*, Scratch&);

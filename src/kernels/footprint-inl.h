@@ -25,8 +25,7 @@ class Footprint {
   HWY_INLINE void MoveTo(int64_t x) { x_ = Clip(w_.x, x); }
   int64_t count() const { return z_.count * y_.count * x_.count; }
 
-  // Calls visit(offset in the input, offset in a filter of one output for each channel) for each
-  // pixel, in row-major order.
+  // Calls visit(offset in the input, number of the tap) for each pixel, in row-major order.
   template <class Visit>
   HWY_INLINE void ForEach(const Visit& visit) const {
     const int64_t step = w_.x.dilation * w_.channels;
@@ -35,7 +34,7 @@ class Footprint {
         const int64_t line = z * w_.z.dilation * w_.y.input + y * w_.y.dilation;
         const int64_t at = (line_start_ + line * w_.x.input + x_.input) * w_.channels;
         const int64_t tap = ((z_.tap + z) * w_.y.size + y_.tap + y) * w_.x.size + x_.tap;
-        for (int64_t x = 0; x < x_.count; ++x) visit(at + x * step, (tap + x) * w_.channels);
+        for (int64_t x = 0; x < x_.count; ++x) visit(at + x * step, tap + x);
       }
     }
   }

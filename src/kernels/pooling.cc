@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/buffer.h"
 #include "core/thread_pool.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -22,8 +23,49 @@ HWY_INLINE Vec<T> WindowMax(const Footprint& footprint, const T* input, int64_t 
   return best;
 }
 
+// With few channels, a vector holds several pixels. The lines under the window are pooled into one,
+// and that at every position along it, of which the stride then picks some.
+template <class T>
+void PoolNarrowLine(Pooling kind, const Window& w, const T* input, T* out, int64_t line) {
+  const bool max = kind == Pooling::kMax;
+  const auto join = [&](Vec<T> a, Vec<T> b) RUNNEL_LAMBDA { return max ? MaxOrNaN(a, b) : a + b; };
+  const int64_t length = w.x.input * w.channels;
+  const int64_t padded = HWY_MAX(w.x.Reach(), w.x.before + w.x.input) * w.channels + kLanes<T>;
+  const Vec<T> neutral = Splat<T>(max ? std::numeric_limits<T>::lowest() : 0);
+  T* pooled = Scratch::OfThread().Get<T>(padded + kLanes<T>);
+  for (int64_t i = 0; i < padded; i += kLanes<T>) StoreAll(neutral, pooled + i);
+  Window lines = w;
+  lines.x = {.input = w.x.input};
+  Footprint footprint(lines, line);
+  footprint.MoveTo(0);
+  for (int64_t i = 0; i < length; i += kLanes<T>) {
+    Vec<T> result = neutral;
+    footprint.ForEach([&](int64_t at, int64_t /*tap*/) RUNNEL_LAMBDA {
+      result = join(LoadFirstOr(input + at + i, length - i, neutral), result);
+    });
+    StoreAll(result, pooled + w.x.before * w.channels + i);
+  }
+  for (int64_t i = 0; i < (w.x.Reach() - w.x.size + 1) * w.channels; i += kLanes<T>) {
+    Vec<T> result = LoadAll(pooled + i);
+    for (int64_t tap = 1; tap < w.x.size; ++tap)
+      result = join(LoadAll(pooled + i + tap * w.channels), result);
+    StoreAll(result, pooled + i);
+  }
+  out += line * w.x.output * w.channels;
+  for (int64_t x = 0; x < w.x.output; ++x) {
+    const int64_t start = w.x.Start(x);
+    const int64_t count = HWY_MIN(w.x.input, start + w.x.size) - HWY_MAX(0, start);
+    const Vec<T> result = LoadAll(pooled + x * w.x.stride * w.channels);
+    StoreFirst(max ? result : result / Splat<T>(static_cast<double>(count * footprint.count())),
+               out + x * w.channels, w.channels);
+  }
+}
+
 template <class T>
 void PoolLine(Pooling kind, const Window& w, const T* input, T* out, int64_t line) {
+  // Sixteen bytes are the shortest vector.
+  if (w.channels * static_cast<int64_t>(sizeof(T)) <= 16 && w.x.stride <= 4 && w.x.size <= 64)
+    return PoolNarrowLine(kind, w, input, out, line);
   Footprint footprint(w, line);
   out += line * w.x.output * w.channels;
   for (int64_t x = 0; x < w.x.output; ++x, out += w.channels) {

@@ -38,21 +38,35 @@ void FindInLine(const Window& w, Within within, const T* input, const T* filter,
     footprint.MoveTo(x);
     std::fill_n(best, channels, std::numeric_limits<T>::lowest());
     if (footprint.count() == 0) std::fill_n(where, channels, -1);
-    bool first = true;
-    footprint.ForEach([&](int64_t at, int64_t tap) RUNNEL_LAMBDA {
-      const int64_t position = within == Within::kFilter ? tap : at - origin;
-      if (first) {
-        for (int64_t c = 0; c < channels; ++c) where[c] = position + c;
-      }
-      if (filter) {
-        Challenge<true>(input + at, filter + tap, position, best, where, channels);
-      } else if (first) {
-        std::copy_n(input + at, channels, best);
-      } else {
-        Challenge<false>(input + at, filter, position, best, where, channels);
-      }
-      first = false;
-    });
+    const auto search = [&](int64_t left, int64_t count, T* values,
+                            int64_t* positions) RUNNEL_LAMBDA {
+      bool first = true;
+      footprint.ForEach([&](int64_t at, int64_t tap) RUNNEL_LAMBDA {
+        const T* from = input + at + left;
+        const int64_t position = (within == Within::kFilter ? tap * channels : at - origin) + left;
+        for (int64_t c = 0; first && c < count; ++c) positions[c] = position + c;
+        if (filter) {
+          Challenge<true>(from, filter + tap * channels + left, position, values, positions, count);
+        } else if (first) {
+          std::copy_n(from, count, values);
+        } else {
+          Challenge<false>(from, filter, position, values, positions, count);
+        }
+        first = false;
+      });
+    };
+    if (channels >= 4) {
+      search(0, channels, best, where);
+      continue;
+    }
+    // Too few for a vector, so each is searched in registers.
+    for (int64_t c = 0; c < channels; ++c) {
+      T value = std::numeric_limits<T>::lowest();
+      int64_t position = -1;
+      search(c, 1, &value, &position);
+      best[c] = value;
+      where[c] = position;
+    }
   }
 }
 

@@ -113,7 +113,11 @@ Term TransformAxis(Term x, int axis, bool inverse) {
   const Shape shape = x->shape;
   const auto [outer, n, inner] = SplitAround(shape, axis);
   x = Reshape(x, {outer, n, inner});
-  if (SuitsKernel(n, outer * inner)) {
+  if (outer > 1 && inner > 1 && inner < 8) {
+    // So few columns would leave most lanes idle.
+    Builder& b = x.builder();
+    x = {b, b.Transpose(TransformAxis({b, b.Transpose(x, {0, 2, 1})}, 2, inverse), {0, 2, 1})};
+  } else if (SuitsKernel(n, outer * inner)) {
     x = x.With({{"inverse", inverse}, {"length", n}, {"Tout", x->dtype}}, "_Fourier");
   } else {
     x = IsSmooth(n) ? FourStep(x, inverse) : Bluestein(x, inverse);
@@ -133,7 +137,8 @@ Term TransformReals(Term x, int64_t n, bool inverse) {
   Shape shape = x->shape;
   shape[last] = inverse ? n : Bins(n);
   const int64_t rows = shape.Count(0, last);
-  if (n % 2 == 0 && SuitsKernel(n / 2, rows)) {
+  // The other way does twice the work, so the kernel is worth keeping to for twice as long.
+  if (n % 2 == 0 && SuitsKernel(n % 4 == 0 ? n / 4 : n / 2, rows)) {
     const DType dtype = inverse ? PartOf(x->dtype) : ComplexOf(x->dtype);
     x = Reshape(x, {rows, x->shape.back(), 1});
     return Reshape(x.With({{"inverse", inverse}, {"length", n}, {"Tout", dtype}}, "_Fourier"),

@@ -35,13 +35,6 @@ void LeastSquaresShape(Call& c) {
             shift->ToDouble());
 }
 
-// The rows, or the columns, of `x` and `y` in turn.
-Term Interleave(Term x, Term y, int axis) {
-  Shape shape = x->shape;
-  shape[shape.rank() + axis] *= 2;
-  return {x.builder(), x.builder().Reshape(x.With({{"axis", axis}}, "Pack", y), shape)};
-}
-
 Term Alternate(Term x, int axis, int first) {
   StridedView view = StridedView::Dense(x->shape);
   axis += view.rank();
@@ -53,10 +46,8 @@ Term Alternate(Term x, int axis, int first) {
 // The diagonal of a `hermitian` matrix is taken to be real.
 Term RealMatrix(Term a, bool hermitian = false) {
   if (!IsComplex(a->dtype)) return a;
-  const Term x = a.Part("Real");
-  Term y = a.Part("Imag");
-  if (hermitian) y = WithDiagonal(y, Diagonal(y)("ZerosLike"));
-  return Interleave(Interleave(x, y, -2), Interleave(-y, x, -2), -1);
+  if (hermitian) a = WithDiagonal(a, Diagonal(a).Part("Real").As(a->dtype));
+  return AsReals(Interleave(a.Conj(), TimesI(a.Conj()), -2));
 }
 
 // The first column of each of those blocks is enough for a right-hand side.

@@ -1,4 +1,4 @@
-// Matrix products. Every spelling becomes "_MatMul", or "_IntegerMatMul".
+// Matrix products. Every spelling becomes "_MatMul" in the end, or else "_IntegerMatMul".
 #include "ops/matmul.h"
 
 #include "core/weight_memory.h"
@@ -7,7 +7,7 @@
 #include "ops/family.h"
 #include "ops/fused_epilogue.h"
 #include "ops/gradient.h"
-#include "ops/term.h"
+#include "ops/matrices.h"
 
 namespace runnel {
 namespace {
@@ -141,6 +141,34 @@ Lowered ShareTranspose(Builder& b, const Call& c) {
            {{"transpose_a", c.Bool("transpose_a")}});
 }
 
+// A row times a column, or a batch of them, would use one lane of the product kernel.
+Lowered LowerRealProduct(Builder& b, const Call& c) {
+  constexpr int64_t kLongDot = 2048;
+  if (!c.IsStatic() || c.payload.has_value()) return {};
+  const int64_t depth = Matrices(c.shape(0), c.Bool("transpose_a")).columns;
+  const int rank = c.out().rank();
+  if (c.out().Count(rank - 2, rank) != 1 || (c.out().count() == 1 && depth < kLongDot))
+    return ShareTranspose(b, c);
+  const auto flat = [&](int i) {
+    return b.Reshape(c.inputs[i], BatchOf(c.shape(i)).Append(depth));
+  };
+  return b.Reshape(b("Sum", {b("Mul", {flat(0), flat(1)}), b.Int32(-1)}), c.out());
+}
+
+// One real product, in which the larger operand stays as it is and the other is doubled.
+Lowered ExpandComplexMatMul(Builder& b, const Call& c) {
+  auto [x, y] = Terms<2>(b, c.inputs);
+  if (c.Bool("transpose_a")) x = Transposed(x);
+  if (c.Bool("transpose_b")) y = Transposed(y);
+  if (x->shape.count() >= y->shape.count())
+    return {AsComplexes(AsReals(x)("_MatMul", AsReals(Interleave(y, TimesI(y), -2))))};
+  const Term both =
+      AsComplexes(Term(b, b.Concat({x.Part("Real"), x.Part("Imag")}, -2))("_MatMul", AsReals(y)));
+  const int axis = c.out().rank() - 2;
+  const int64_t rows = c.out()[axis];
+  return {Term(b, b.Narrow(both, axis, 0, rows)) + TimesI({b, b.Narrow(both, axis, rows, rows)})};
+}
+
 Kernel PrepareIntegerMatMul(const Call& c) {
   const Matrices a(c.shape(0), c.Bool("transpose_a"));
   const Matrices b(c.shape(1), c.Bool("transpose_b"));
@@ -243,9 +271,15 @@ constexpr Op kOps[] = {
                   "batched: bool = true}",
      .summary = "A matrix product with an epilogue.",
      .shape = MatMulShape,
-     .lower = ShareTranspose,
+     .lower = LowerRealProduct,
      .prepare = PrepareMatMul,
      .traits = kAnyRank | kTakesEpilogue},
+    {.signature = "_ComplexMatMul(a: T, b: T) -> (product: T) {transpose_a: bool, transpose_b: "
+                  "bool, batched: bool}",
+     .summary = "A product of complex matrices.",
+     .shape = MatMulShape,
+     .expand = ExpandComplexMatMul,
+     .traits = kAnyRank},
     {.signature = "_IntegerMatMul(a: T, b: T) -> (product: T) {transpose_a: bool, transpose_b: "
                   "bool, batched: bool}",
      .summary = "A product of matrices of 32 or 64 bits, which wraps around.",
@@ -263,13 +297,7 @@ Value* EmitProduct(Builder& b, Value* left, Value* right, bool transpose_left, b
   const Attrs attrs = {
       {"transpose_a", transpose_left}, {"transpose_b", transpose_right}, {"batched", batched}};
   if (IsFloating(dtype)) return b("_MatMul", {left, right}, attrs);
-  if (IsComplex(dtype)) {
-    const auto product = [&](std::string_view first, std::string_view second) {
-      return Term(b, left).Part(first).With(attrs, "_MatMul", Term(b, right).Part(second));
-    };
-    const Term real = product("Real", "Real") - product("Imag", "Imag");
-    return real.PlusI(product("Real", "Imag") + product("Imag", "Real"));
-  }
+  if (IsComplex(dtype)) return b("_ComplexMatMul", {left, right}, attrs);
   Dispatch(Integers{}, dtype, []<class T> {});
   const DType wide = ElementSize(dtype) < 4 ? DType::kInt32 : dtype;
   return b.Cast(b("_IntegerMatMul", {b.Cast(left, wide), b.Cast(right, wide)}, attrs), dtype);

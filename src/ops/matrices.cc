@@ -19,7 +19,28 @@ void ForEachMatrix(int64_t count, double nanoseconds_each, FunctionRef<void(int6
               });
 }
 
-Term Adjoint(Term x) { return x.Conj().With({{"equation", "...ij->...ji"}}, "Einsum"); }
+Term Interleave(Term x, Term y, int axis) {
+  Shape shape = x->shape;
+  shape[shape.rank() + axis] *= 2;
+  return {x.builder(), x.builder().Reshape(x.With({{"axis", axis}}, "Pack", y), shape)};
+}
+
+Term AsReals(Term x) {
+  Shape shape = x->shape;
+  shape[shape.rank() - 1] *= 2;
+  return {x.builder(), x.builder().Reshape(x.With({{"type", PartOf(x->dtype)}}, "Bitcast"), shape)};
+}
+
+Term AsComplexes(Term x) {
+  Shape shape = x->shape;
+  shape[shape.rank() - 1] /= 2;
+  return Term(x.builder(), x.builder().Reshape(x, shape.Append(2)))
+      .With({{"type", ComplexOf(x->dtype)}}, "Bitcast");
+}
+
+Term Transposed(Term x) { return x.With({{"equation", "...ij->...ji"}}, "Einsum"); }
+
+Term Adjoint(Term x) { return Transposed(x.Conj()); }
 
 Term MatMul(Term x, Term y, bool adjoint_x, bool adjoint_y) {
   return x.With({{"adj_x", adjoint_x}, {"adj_y", adjoint_y}}, "BatchMatMulV2", y);

@@ -14,7 +14,16 @@ Shape SquareMatrices(const Call& c);
 // Calls work(i) for each of `count` matrices. One matrix alone has the threads to itself.
 void ForEachMatrix(int64_t count, double nanoseconds_each, FunctionRef<void(int64_t)> work);
 
+// These need all shapes: the rows, or the columns, of `x` and `y` in turn; each complex number as
+// two reals side by side, and back.
+Term Interleave(Term x, Term y, int axis);
+Term AsReals(Term x);
+Term AsComplexes(Term x);
+
+inline Term TimesI(Term x) { return (-x.Part("Imag")).PlusI(x.Part("Real")); }
+
 // These emit only public ops, and need no shapes.
+Term Transposed(Term x);
 Term Adjoint(Term x);
 Term MatMul(Term x, Term y, bool adjoint_x = false, bool adjoint_y = false);
 Term Diagonal(Term x);

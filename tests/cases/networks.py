@@ -69,6 +69,15 @@ VALUES = {
         ],
         f(2, 7, 9, 19),
     ),
+    "pools of few channels": (
+        lambda x: [
+            g(x[..., :n], k, s, p)
+            for g in (nn.max_pool2d, nn.avg_pool2d)
+            for n, k, s in ((1, 2, 3), (3, [2, 5], 1), (4, 3, 2))
+            for p in ("SAME", "VALID")
+        ],
+        f(2, 5, 37, 4),
+    ),
     "MaxPoolGrad": (
         lambda x: [tf.gradients(nn.max_pool2d(x, k, 2, "SAME") ** 2, x) for k in (2, 3)],
         f(2, 7, 9, 19),

@@ -56,6 +56,12 @@ VALUES = {
         f(3, 7, 18),
     ),
     "MatMul complex": (every_flip(matmul), z(5, 5), z(5, 5) + 1),
+    "MatMul complex oblong": (lambda a, b: [a @ b, b[:, :3] @ a], z(3, 5), z(5, 7)),
+    "MatMul of vectors": (
+        lambda a, b: [a @ b, tf.matmul(b, a, True, True), a[0] @ b[0]],
+        f(2, 1, 1, 2100),
+        f(1, 2100, 1),
+    ),
     "MatMul int32": (every_flip(matmul), ints(-9999, 99999, 70, 70), ints(-99999, 9999, 70, 70)),
     "MatMul halves": (
         lambda a, b: [a @ b, tf.cast(a, tf.bfloat16)[None] @ tf.cast(b, tf.bfloat16)],
