@@ -9,7 +9,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
@@ -38,7 +38,8 @@ find_library(RE2_LIBRARY re2 REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 
 # -fwrapv: integer ops wrap around, as TensorFlow's do.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fwrapv -fno-math-errno -ffunction-sections)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fwrapv -fno-math-errno -ffunction-sections
+                    -fno-semantic-interposition)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   # The baseline. Every processor that runs TensorFlow's own builds has it.
@@ -63,7 +64,7 @@ endif()
 # Objects rather than an archive: nothing refers to an op family by name, so a linker would drop it.
 file(GLOB runtime_sources CONFIGURE_DEPENDS
      src/core/*.cc src/kernels/*.cc src/format/*.cc src/graph/*.cc src/ops/*.cc src/plan/*.cc
-     src/compile/*.cc src/gradients/*.cc src/runtime/*.cc)
+     src/compile/*.cc src/gradients/*.cc src/runtime/*.cc src/api/*.cc)
 add_library(runtime OBJECT ${runtime_sources})
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   # GCC would park spare pointers in vector and mask registers, where reading one waits for all the
@@ -92,19 +93,43 @@ target_precompile_headers(runtime PRIVATE
   <string> <unordered_map> <variant> <vector> <fmt/core.h>)
 
 file(GLOB c_api_sources CONFIGURE_DEPENDS src/c_api/*.cc)
-add_library(tensorflow SHARED ${c_api_sources})
-target_link_libraries(tensorflow PRIVATE runtime)
-target_include_directories(tensorflow INTERFACE include)
-set(exports ${CMAKE_SOURCE_DIR}/src/c_api/exports.map)
-set_target_properties(tensorflow PROPERTIES SOVERSION 2 LINK_DEPENDS ${exports})
-# nodelete: the pool's threads may still be in this code after dlclose().
-# Bsymbolic: its own calls stay within it, even if the process has loaded TensorFlow too.
-target_link_options(tensorflow PRIVATE
-  LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:-Bsymbolic)
+add_library(c_api OBJECT ${c_api_sources})
+target_link_libraries(c_api PRIVATE runtime)
+target_precompile_headers(c_api REUSE_FROM runtime)
+
+# A library of all the code, which exports what its version script lists.
+function(add_exporting_library name exports)
+  add_library(${name} SHARED)
+  target_link_libraries(${name} PRIVATE runtime c_api)
+  target_include_directories(${name} INTERFACE include)
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${CMAKE_SOURCE_DIR}/${exports})
+  # nodelete: the pool's threads may still be in this code after dlclose().
+  # Bsymbolic: its own calls stay within it, even if the process has loaded TensorFlow too.
+  target_link_options(${name} PRIVATE
+    LINKER:--version-script=${CMAKE_SOURCE_DIR}/${exports} LINKER:-z,nodelete LINKER:-Bsymbolic)
+endfunction()
+
+add_exporting_library(tensorflow src/c_api/exports.map)
+set_target_properties(tensorflow PROPERTIES SOVERSION 2)
 # Programs that were also linked with -ltensorflow_framework find the same library under that name.
 add_custom_command(TARGET tensorflow POST_BUILD WORKING_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}
   COMMAND ${CMAKE_COMMAND} -E create_symlink libtensorflow.so.2 libtensorflow_framework.so.2
   COMMAND ${CMAKE_COMMAND} -E create_symlink libtensorflow.so.2 libtensorflow_framework.so)
+
+# The C++ API has no stable ABI, so the library's name has the release's.
+add_exporting_library(librunnel src/api/exports.map)
+set_target_properties(librunnel PROPERTIES
+  OUTPUT_NAME runnel SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+add_executable(generate_ops tools/generate_ops.cc)
+target_link_libraries(generate_ops PRIVATE runtime)
+set(generated ${CMAKE_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${generated}/runnel)
+add_custom_command(OUTPUT ${generated}/runnel/ops.h COMMAND generate_ops ${generated}/runnel/ops.h
+                   DEPENDS generate_ops)
+add_custom_target(ops_header DEPENDS ${generated}/runnel/ops.h)
+add_dependencies(librunnel ops_header)
+target_include_directories(librunnel INTERFACE ${generated})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(runnel ${cli_sources})
@@ -113,9 +138,32 @@ target_link_libraries(runnel PRIVATE runtime CLI11::CLI11 ${ZIP_LIBRARY})
 add_executable(read_digit examples/digits/read_digit.c)
 target_link_libraries(read_digit PRIVATE tensorflow)
 
+file(GLOB api_examples CONFIGURE_DEPENDS examples/api/*.cc)
+foreach(source IN LISTS api_examples)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE librunnel)
+  set_target_properties(example_${name} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/examples)
+endforeach()
+
+add_library(api_calls MODULE bench/api_calls.cc)
+target_include_directories(api_calls PRIVATE include)
+
 if(RUNNEL_TESTS)
   find_package(GTest REQUIRED)
   file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cc)
   add_executable(unit_tests ${test_sources})
-  target_link_libraries(unit_tests PRIVATE runtime tensorflow GTest::gtest_main)
+  target_link_libraries(unit_tests PRIVATE runtime c_api GTest::gtest_main)
+
+  # These see only the public headers.
+  file(GLOB api_test_sources CONFIGURE_DEPENDS tests/api/*.cc)
+  if(RUNNEL_SANITIZE)
+    list(FILTER api_test_sources EXCLUDE REGEX real_time)
+  endif()
+  add_executable(api_tests ${api_test_sources})
+  target_link_libraries(api_tests PRIVATE librunnel GTest::gtest_main)
+  target_compile_options(api_tests PRIVATE -O0)  # They build in a third of the time.
+  target_compile_definitions(api_tests PRIVATE
+    RUNNEL_EXAMPLE_MODEL="${CMAKE_SOURCE_DIR}/examples/digits/model")
 endif()

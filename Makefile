@@ -21,6 +21,7 @@ test: $(VENV)/ready
 	cmake --preset release -DRUNNEL_TESTS=ON
 	cmake --build --preset release
 	build/bin/unit_tests --gtest_brief=1
+	build/bin/api_tests --gtest_brief=1
 	$(VENV)/bin/python -m pytest -q
 
 lint: $(LINT_VENV)/ready

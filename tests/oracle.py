@@ -66,6 +66,8 @@ class Model:
     fed:      the plan is specialised on their shapes.
     constant: everything is folded.
     hidden:   their shapes depend on another feed, so each step is prepared at run time.
+    declared: fed, with the placeholders' whole shapes in the graph.
+    batched:  fed, with all but their first dimensions in the graph.
     """
 
     def __init__(self, function, inputs, how="fed"):
@@ -75,17 +77,17 @@ class Model:
             self.fetches = [tf.identity(y).name for y in tf.nest.flatten(outputs)]
         self.bytes = self.graph.as_graph_def().SerializeToString()
 
-    def _feed(self, value):
-        placeholder = v1.placeholder(
-            value.dtype if value.dtype != object else tf.string, [None] * value.ndim
-        )
+    def _feed(self, value, how="fed"):
+        first = {"declared": 0, "batched": 1}.get(how, value.ndim)
+        dims = [None if axis < first else dim for axis, dim in enumerate(value.shape)]
+        placeholder = v1.placeholder(value.dtype if value.dtype != object else tf.string, dims)
         self.feeds[placeholder.name] = value
         return placeholder
 
     def _input(self, value, how):
         if how == "constant":
             return tf.constant(value)
-        x = self._feed(value)
+        x = self._feed(value, how)
         if how == "hidden":
             x = tf.reshape(x, self._feed(np.array(value.shape, np.int32)))
         x.set_shape(value.shape)  # Only Python learns this.

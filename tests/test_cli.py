@@ -23,7 +23,7 @@ def folder(tmp_path_factory):
             }
         )
         echo = tf.function(lambda text: {"same": text})
-        odd = tf.function(lambda x: {"y": tf.math.digamma(x)})
+        odd = tf.function(lambda x: {"y": tf.math.special.dawsn(x)})
         signatures = {
             "serving_default": main.get_concrete_function(
                 tf.TensorSpec([None, 3], name="features")
@@ -109,7 +109,7 @@ def test_show(cli, folder):
         " output scaled float32 [?,3]" in shown
     )
     assert shown.count("lacks") == 1
-    assert "needs ops that Runnel lacks: Digamma signature serving_default" in shown
+    assert "needs ops that Runnel lacks: Dawsn signature serving_default" in shown
     assert " ".join(cli("show", folder / "graph.pb").stdout.split()).endswith(
         "input x float32 [?,3] output y float32 [?,3]"
     )

@@ -8,12 +8,15 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from cases import ERRORS, VALUES
+from driver import Eager, Graph
 from oracle import PLAIN, Model, assert_all_close, ops_in, v1
 from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.framework import op_def_registry
 from test_control_flow import CONTROL_FLOW, control_flow_version
 
 from tools import abi
+
+ONLY_IN_GRAPHS = {"Switch", "Enter", "VariableV2", "Variable", "TemporaryVariable"}
 
 
 def as_array(value):
@@ -28,6 +31,34 @@ def test_values(every_isa, name, how):
     expected = model.expected()
     for library in every_isa.values():
         assert_all_close(model.run(library), expected)
+
+
+@pytest.mark.parametrize("name", VALUES)
+def test_eager(runnel, name):
+    function, *inputs = VALUES[name]
+    model = Model(function, map(as_array, inputs))
+    graph_def = model.graph.as_graph_def()
+    if ops_in(graph_def) & ONLY_IN_GRAPHS:
+        pytest.skip("it has references or dead tensors")
+    got = Eager(runnel).run_graph(graph_def, model.fetches, model.feeds)
+    assert_all_close(got, model.expected())
+
+
+@pytest.mark.parametrize("how", ["declared", "batched", "fed"])
+@pytest.mark.parametrize("name", VALUES)
+def test_shapes(runnel, tensorflow, name, how):
+    """What is inferred is true, and no less than what TensorFlow infers."""
+    function, *inputs = VALUES[name]
+    model = Model(function, map(as_array, inputs), how)
+    ours, real = (abi.Session(library, model.bytes) for library in (runnel, tensorflow))
+    for fetch, value in zip(model.fetches, ours.run(model.fetches, model.feeds), strict=True):
+        inferred, known = (
+            tf.TensorShape(Graph(s.library, s.graph).shape(s.output(fetch))) for s in (ours, real)
+        )
+        assert inferred.is_compatible_with(value.shape), fetch
+        if how == "declared" and known.is_compatible_with(value.shape):
+            assert inferred.is_subtype_of(known), (fetch, inferred, known)
+        assert inferred.rank is not None or known.rank is None, (fetch, known)
 
 
 @pytest.mark.parametrize("name", ERRORS)

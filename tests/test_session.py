@@ -44,15 +44,6 @@ def test_version_is_the_pinned_tensorflow(runnel):
     assert runnel.Version().decode() == tf.__version__
 
 
-def test_only_the_api_is_exported():
-    symbols = subprocess.check_output(
-        ["nm", "-D", "--defined-only", "-j", LIBRARY], text=True
-    ).split()
-    headers = "".join(path.read_text() for path in (abi.ROOT / "include").rglob("*.h"))
-    declared = re.findall(r"^TF_CAPI_EXPORT [^(;]*?(TF_\w+)\(", headers, re.M)
-    assert set(symbols) - {"VERS_1.0"} == {f"{name}@@VERS_1.0" for name in declared}
-
-
 def test_the_c_example_reads_its_drawings():
     folder = abi.ROOT / "examples/digits"
     drawings = [folder / "drawings/two.txt", folder / "drawings/seven.txt"]

@@ -9,7 +9,9 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-ROOT = Path(__file__).resolve().parents[1]
+from tools.prototypes import ROOT, Output, prototypes
+
+__all__ = ["DTYPES", "ROOT", "Library", "Output", "Session", "StatusError", "tensorflow_library"]
 
 DTYPES: dict[int, Any] = {
     1: np.float32, 2: np.float64, 3: np.int32, 4: np.uint8, 5: np.int16, 6: np.int8, 7: np.object_,
@@ -19,61 +21,6 @@ DTYPES: dict[int, Any] = {
 STRING_BYTES = 24
 
 
-class Output(c.Structure):
-    _fields_ = (("oper", c.c_void_p), ("index", c.c_int))
-
-
-class Buffer(c.Structure):
-    _fields_ = (("data", c.c_void_p), ("length", c.c_size_t), ("deallocator", c.c_void_p))
-
-
-# The result, then the parameters: pointer, int, long, size, bytes, output, buffer, or void.
-KINDS: dict[str, Any] = {
-    "p": c.c_void_p, "i": c.c_int, "l": c.c_int64, "z": c.c_size_t, "s": c.c_char_p, "o": Output,
-    "b": c.POINTER(Buffer), "v": None,
-}  # fmt: skip
-PROTOTYPES = {
-    "AllocateTensor": "p ipiz",
-    "CloseSession": "v pp",
-    "DeleteBuffer": "v p",
-    "DeleteGraph": "v p",
-    "DeleteImportGraphDefOptions": "v p",
-    "DeleteSession": "v pp",
-    "DeleteSessionOptions": "v p",
-    "DeleteStatus": "v p",
-    "DeleteTensor": "v p",
-    "Dim": "l pi",
-    "GetAllOpList": "b ",
-    "GetCode": "i p",
-    "GraphGetTensorNumDims": "i pop",
-    "GraphGetTensorShape": "v popip",
-    "GraphImportGraphDef": "v pppp",
-    "GraphOperationByName": "p ps",
-    "GraphToGraphDef": "v ppp",
-    "ImportGraphDefOptionsSetPrefix": "v ps",
-    "LoadSessionFromSavedModel": "p ppspippp",
-    "Message": "s p",
-    "NewBuffer": "b ",
-    "NewBufferFromString": "b sz",
-    "NewGraph": "p ",
-    "NewImportGraphDefOptions": "p ",
-    "NewSession": "p ppp",
-    "NewSessionOptions": "p ",
-    "NewStatus": "p ",
-    "NumDims": "i p",
-    "SessionRun": "v ppppippipipp",
-    "SetConfig": "v pszp",
-    "StringCopy": "v psz",
-    "StringDealloc": "v p",
-    "StringGetDataPointer": "p p",
-    "StringGetSize": "z p",
-    "StringInit": "v p",
-    "TensorData": "p p",
-    "TensorType": "i p",
-    "Version": "s ",
-}
-
-
 class StatusError(Exception):
     def __init__(self, code: int, message: str) -> None:
         super().__init__(message)
@@ -81,17 +28,16 @@ class StatusError(Exception):
 
 
 class Library:
-    """`library.NewGraph()` calls TF_NewGraph."""
+    """`library.NewGraph()` calls TF_NewGraph. Other prefixes are written out."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.dll = c.CDLL(str(path))
 
     def __getattr__(self, name: str) -> Any:
-        function = getattr(self.dll, f"TF_{name}")
-        result, parameters = PROTOTYPES[name].split(" ")
-        function.restype = KINDS[result]
-        function.argtypes = [KINDS[kind] for kind in parameters]
+        symbol = name if "_" in name else f"TF_{name}"
+        function = getattr(self.dll, symbol)
+        function.restype, function.argtypes = prototypes()[symbol]
         setattr(self, name, function)
         return function
 

@@ -4,7 +4,8 @@
 
 namespace runnel {
 
-void FillBuffer(TF_Buffer& buffer, std::string_view bytes) {
+void FillBuffer(TF_Buffer* given, std::string_view bytes) {
+  TF_Buffer& buffer = Required(given, "the buffer for the result");
   Require(buffer.data == nullptr, "the buffer for the result must be empty");
   auto* copy = static_cast<char*>(std::malloc(bytes.size() + 1));
   if (copy == nullptr) throw std::bad_alloc();
@@ -12,16 +13,18 @@ void FillBuffer(TF_Buffer& buffer, std::string_view bytes) {
   buffer = {copy, bytes.size(), [](void* data, size_t /*length*/) { std::free(data); }};
 }
 
+TF_Buffer* NewBuffer(std::string_view bytes) {
+  auto buffer = std::make_unique<TF_Buffer>();
+  FillBuffer(buffer.get(), bytes);
+  return buffer.release();
+}
+
 }  // namespace runnel
 
 TF_Buffer* TF_NewBuffer() { return new (std::nothrow) TF_Buffer{}; }
 
 TF_Buffer* TF_NewBufferFromString(const void* bytes, size_t length) {
-  return runnel::Guarded(nullptr, [&] {
-    auto buffer = std::make_unique<TF_Buffer>();
-    runnel::FillBuffer(*buffer, {static_cast<const char*>(bytes), length});
-    return buffer.release();
-  });
+  return runnel::Guarded(nullptr, [&] { return runnel::NewBuffer(runnel::Bytes(bytes, length)); });
 }
 
 void TF_DeleteBuffer(TF_Buffer* buffer) {
@@ -30,4 +33,4 @@ void TF_DeleteBuffer(TF_Buffer* buffer) {
   delete buffer;
 }
 
-TF_Buffer TF_GetBuffer(TF_Buffer* buffer) { return *buffer; }
+TF_Buffer TF_GetBuffer(TF_Buffer* buffer) { return buffer ? *buffer : TF_Buffer{}; }

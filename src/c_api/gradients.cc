@@ -2,17 +2,7 @@
 
 #include "c_api/handles.h"
 
-namespace {
-
-std::vector<runnel::Port> ToPorts(const TF_Output* outputs, int count, std::string_view name) {
-  runnel::Require(count == 0 || (count > 0 && outputs != nullptr),
-                  "'{}' is not a list of {} outputs", name, count);
-  std::vector<runnel::Port> ports(count);
-  for (int i = 0; i < count; ++i) ports[i] = runnel::ToPort(outputs[i]);
-  return ports;
-}
-
-}  // namespace
+using runnel::ToPorts;
 
 void TF_AddGradients(TF_Graph* graph, TF_Output* y, int ny, TF_Output* x, int nx, TF_Output* dx,
                      TF_Status* status, TF_Output* dy) {

@@ -1,32 +1,48 @@
+#include <cstring>
+
 #include "c_api/handles.h"
+#include "core/file.h"
 
-namespace runnel {
+using runnel::Guarded;
 
-void SetFromException(TF_Status* status) noexcept {
+void runnel::SetStatus(TF_Status* status, Status outcome) noexcept {
   if (status == nullptr) return;
-  try {
-    const Error error = Error::Current();
-    status->message = error.what();
-    status->code = error.code();
-  } catch (...) {
-    status->message.clear();
-    status->code = Code::kResourceExhausted;
-  }
+  status->status = std::move(outcome);
+  status->payloads.clear();
 }
-
-}  // namespace runnel
 
 TF_Status* TF_NewStatus() { return new (std::nothrow) TF_Status; }
 
 void TF_DeleteStatus(TF_Status* status) { delete status; }
 
 void TF_SetStatus(TF_Status* status, TF_Code code, const char* message) {
-  runnel::Guarded(status,
-                  [&] { *status = {static_cast<runnel::Code>(code), message ? message : ""}; });
+  Guarded(status, [&] {
+    runnel::SetStatus(status, {static_cast<runnel::Code>(code), message ? message : ""});
+  });
 }
 
-TF_Code TF_GetCode(const TF_Status* status) { return static_cast<TF_Code>(status->code); }
+void TF_SetStatusFromIOError(TF_Status* status, int error, const char* context) {
+  Guarded(status, [&] {
+    runnel::SetStatus(
+        status, {runnel::CodeOfErrno(error), fmt::format("{}; {}", context ? context : "",
+                                                         std::generic_category().message(error))});
+  });
+}
+
+TF_Code TF_GetCode(const TF_Status* status) {
+  return status ? static_cast<TF_Code>(status->status.code()) : TF_INVALID_ARGUMENT;
+}
 
 const char* TF_Message(const TF_Status* status) {
-  return status->code == runnel::Code::kOk ? "" : status->message.c_str();
+  return status ? status->status.message().c_str() : "'status' is null";
+}
+
+void TF_SetPayload(TF_Status* status, const char* key, const char* value) {
+  if (status && !status->status.ok() && key && value)
+    Guarded(nullptr, [&] { status->payloads[key] = value; });
+}
+
+void TF_ForEachPayload(const TF_Status* status, TF_PayloadVisitor visitor, void* capture) {
+  if (status == nullptr || visitor == nullptr) return;
+  for (const auto& [key, value] : status->payloads) visitor(key.c_str(), value.c_str(), capture);
 }

@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "c_api/handles.h"
+#include "format/codec.h"
 
 namespace runnel {
 namespace {
@@ -21,12 +22,19 @@ TF_Tensor Wrap(TF_DataType type, const int64_t* dims, int num_dims, void* data, 
   return {Tensor(dtype, shape, data, std::move(buffer)), length};
 }
 
+// A null tensor reads as one with nothing to it.
+const TF_Tensor& OrNone(const TF_Tensor* tensor) {
+  static const auto* const none = new TF_Tensor{};
+  return tensor ? *tensor : *none;
+}
+
 }  // namespace
 }  // namespace runnel
 
 using runnel::Buffer;
 using runnel::DType;
 using runnel::Guarded;
+using runnel::OrNone;
 using runnel::ToDType;
 
 size_t TF_DataTypeSize(TF_DataType dtype) {
@@ -60,29 +68,42 @@ TF_Tensor* TF_NewTensor(TF_DataType dtype, const int64_t* dims, int num_dims, vo
 void TF_DeleteTensor(TF_Tensor* tensor) { delete tensor; }
 
 TF_DataType TF_TensorType(const TF_Tensor* tensor) {
-  return static_cast<TF_DataType>(tensor->tensor.dtype());
+  return ToDataType(OrNone(tensor).tensor.dtype());
 }
 
-int TF_NumDims(const TF_Tensor* tensor) { return tensor->tensor.rank(); }
+int TF_NumDims(const TF_Tensor* tensor) { return OrNone(tensor).tensor.rank(); }
 
-int64_t TF_Dim(const TF_Tensor* tensor, int axis) {
-  return axis >= 0 && axis < TF_NumDims(tensor) ? tensor->tensor.dim(axis) : -1;
-}
+int64_t TF_Dim(const TF_Tensor* tensor, int axis) { return OrNone(tensor).tensor.dim_size(axis); }
 
-int64_t TF_TensorElementCount(const TF_Tensor* tensor) { return tensor->tensor.count(); }
+int64_t TF_TensorElementCount(const TF_Tensor* tensor) { return OrNone(tensor).tensor.count(); }
 
-size_t TF_TensorByteSize(const TF_Tensor* tensor) { return tensor->length; }
+size_t TF_TensorByteSize(const TF_Tensor* tensor) { return OrNone(tensor).length; }
 
-void* TF_TensorData(const TF_Tensor* tensor) { return tensor->tensor.data(); }
+void* TF_TensorData(const TF_Tensor* tensor) { return OrNone(tensor).tensor.data(); }
 
 size_t TF_TensorDefaultAlignment() { return runnel::kAlignment; }
 
 bool TF_TensorIsAligned(const TF_Tensor* tensor) {
-  return runnel::IsAligned(tensor->tensor.data());
+  return runnel::IsAligned(TF_TensorData(tensor));
 }
 
 TF_Tensor* TF_TensorMaybeMove(TF_Tensor* tensor) {
-  return tensor->tensor.buffer().unique() ? tensor : nullptr;
+  return OrNone(tensor).tensor.buffer().unique() ? tensor : nullptr;
+}
+
+void TF_SetShape(TF_Tensor* tensor, const int64_t* dims, int num_dims) {
+  Guarded(nullptr, [&] {
+    *tensor = runnel::Wrap(TF_TensorType(tensor), dims, num_dims, TF_TensorData(tensor),
+                           TF_TensorByteSize(tensor), OrNone(tensor).tensor.buffer());
+  });
+}
+
+void TF_TensorFromProto(const TF_Buffer* from, TF_Tensor* to, TF_Status* status) {
+  Guarded(status, [&] {
+    const runnel::Tensor tensor = ToTensor(runnel::Decode<runnel::TensorProto>(
+        runnel::Bytes(from, "from"), runnel::Code::kInvalidArgument, "the TensorProto"));
+    runnel::Required(to, "to") = {tensor, tensor.TotalBytes()};
+  });
 }
 
 void TF_TensorBitcastFrom(const TF_Tensor* from, TF_DataType dtype, TF_Tensor* to,

@@ -45,7 +45,9 @@ int Main(int argc, char** argv) {
                      "An output or any tensor to compute; may be repeated")
         ->type_name("TENSOR")
         ->allow_extra_args(false);
-    command->add_option("--threads", arguments.options.threads, "The most threads to use")
+    command
+        ->add_option("--threads", arguments.options.config.intra_op_parallelism_threads,
+                     "The most threads to use")
         ->check(CLI::Range(1, 1 << 16));
   }
   run->add_option("-o,--output", output, "Save the results here instead of printing them")

@@ -87,10 +87,9 @@ Model::Model(const std::string& path, const std::vector<std::string>& tags) : pa
         all.size() == 1 ? all[0].meta_info_def.tags : std::vector<std::string>{"serve"};
     meta_ = SelectMetaGraph(std::move(all), tags.empty() ? usual : tags, path_);
   }
-  GraphDef def = meta_ ? std::move(meta_->graph_def) : ReadMessageFile<GraphDef>(path);
-  if (def.node.empty())
+  meta_ ? ImportMetaGraph(*meta_, *graph_) : graph_->Import(ReadMessageFile<GraphDef>(path));
+  if (graph_->num_nodes() == 0)
     Fail(Code::kDataLoss, "'{}' has no nodes: it is empty, or not a graph", path);
-  graph_->Import(std::move(def));
   if (meta_) {
     for (const auto& entry : meta_->signature_def) {
       if (entry.key.starts_with("__saved_model_")) continue;
@@ -117,7 +116,7 @@ const Interface& Model::InterfaceNamed(const std::string& name) const {
 }
 
 std::unique_ptr<Session> Model::Start(const SessionOptions& options) const {
-  auto session = std::make_unique<Session>(graph_, options);
+  auto session = std::make_unique<Session>(options, graph_);
   if (meta_) InitializeSavedModel(*session, *meta_, path_);
   return session;
 }

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/session.h"
+#include "graph/graph.h"
+#include "runnel/saved_model.h"
 
 namespace runnel::cli {
 

@@ -8,6 +8,7 @@
 #include "cli/npy.h"
 #include "cli/print.h"
 #include "compile/passes.h"
+#include "plan/plan.h"
 
 namespace runnel::cli {
 namespace {
@@ -103,9 +104,12 @@ class Invocation {
 void Run(const Model& model, const RunArguments& arguments, const std::string& output) {
   const Invocation invocation(model, arguments);
   NamedTensors results;
-  for (Tensor& tensor : model.Start(arguments.options)->Run(invocation.request())) {
-    results.emplace_back(invocation.names()[results.size()], std::move(tensor));
-  }
+  ThrowIfError(
+      model.Start(arguments.options)->Run(invocation.request(), [&](size_t i, Tensor&& tensor) {
+        Require(!IsHandle(tensor.dtype()), "'{}' is a {}, which has no elements to show",
+                invocation.names()[i], tensor.dtype());
+        results.emplace_back(invocation.names()[i], std::move(tensor));
+      }));
   if (!output.empty()) return WriteNpz(output, results);
   for (const auto& [name, tensor] : results)
     fmt::print("{}: {} {}\n{}\n", Printable(name), tensor.dtype(), tensor.shape(),
@@ -132,19 +136,38 @@ void PrintProfile(const Model& model, const RunArguments& arguments,
   const std::unique_ptr<Session> session = model.Start(options);
   loaded = true;
   Session::Request request = invocation.request();
-  session->Run(request);
-  Profile profile;
-  request.profile = &profile;
+  const auto run = [&] {
+    ThrowIfError(session->Run(request, [](size_t /*index*/, Tensor&& /*result*/) {}));
+  };
+  run();
+  const RunOptions tracing = {.trace_level = RunOptions::FULL_TRACE};
+  RunMetadata metadata;
+  request.options = &tracing;
+  std::vector<std::string> steps;
+  std::vector<double> microseconds;
   int runs = 0;
   for (const auto end = Clock::now() + std::chrono::milliseconds(500);
-       runs == 0 || Clock::now() < end; ++runs)
-    session->Run(request);
+       runs == 0 || Clock::now() < end; ++runs) {
+    // Writing up a run's steps cools the caches and lets the workers sleep, so another comes first.
+    request.metadata = nullptr;
+    run();
+    request.metadata = &metadata;
+    run();
+    for (size_t i = 0; const DeviceStepStats& device : metadata.step_stats.dev_stats) {
+      for (const NodeExecStats& step : device.node_stats) {
+        if (i == steps.size()) {
+          steps.push_back(step.timeline_label);
+          microseconds.push_back(0);
+        }
+        microseconds[i++] += static_cast<double>(step.all_end_rel_nanos) / 1000;
+      }
+    }
+  }
   fmt::print("{:>12}  step\n", "microseconds");
-  for (size_t i = 0; i < profile.steps.size(); ++i)
-    fmt::print("{:12.2f}  {}\n", profile.seconds[i] / runs * 1e6, Printable(profile.steps[i]));
+  for (size_t i = 0; i < steps.size(); ++i)
+    fmt::print("{:12.2f}  {}\n", microseconds[i] / runs, Printable(steps[i]));
   fmt::print("{:12.2f}  in all: {} steps, the mean of {} runs\n",
-             std::reduce(profile.seconds.begin(), profile.seconds.end()) / runs * 1e6,
-             profile.steps.size(), runs);
+             std::reduce(microseconds.begin(), microseconds.end()) / runs, steps.size(), runs);
 }
 
 }  // namespace runnel::cli

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cli/print.h"
+#include "compile/shape_inference.h"
 #include "runtime/saved_model.h"
 
 namespace runnel::cli {
@@ -49,9 +50,6 @@ class MissingOps {
   std::set<std::string> names_;
 };
 
-// Inferring each shape walks the graph, so a graph with very many loose ends goes without.
-constexpr size_t kMostInferred = 64;
-
 void ShowInterface(const Graph& graph, const Interface& interface) {
   fmt::print("\n{}\n", interface.name.empty() ? "placeholders and final nodes"
                                               : "signature " + Printable(interface.name));
@@ -72,9 +70,9 @@ void ShowInterface(const Graph& graph, const Interface& interface) {
     show("input", input, input.shape);
     missing.StopAt(input.port.node);
   }
-  const bool infer = interface.name.empty() && interface.outputs.size() <= kMostInferred;
+  const bool infer = interface.name.empty();
   for (const Endpoint& output : interface.outputs) {
-    show("output", output, infer ? InferShape(graph, output.port) : output.shape);
+    show("output", output, infer ? ShapeInference::Of(graph).ShapeOf(output.port) : output.shape);
     missing.Visit(output.port.node);
   }
   if (!missing.names().empty())

@@ -6,7 +6,7 @@ namespace runnel {
 
 Assumptions::Record& Assumptions::RecordOf(Variable& variable) {
   const auto [entry, fresh] = records_.try_emplace(&variable);
-  if (fresh) entry->second.snapshot = variable.Peek();
+  if (fresh) entry->second = {variable.Peek(), most_};
   return entry->second;
 }
 

@@ -28,6 +28,8 @@ class Assumptions {
   void NoteWrite(Variable& variable, const Shape& shape);
   void NoteWriteInPlace(Variable& variable);
 
+  void TrustNothing() { most_ = Trust::kNothing; }
+
   // Whether the attempt assumed too much. If so, the next attempt begins.
   bool MustRetry();
   std::vector<Assumption> List() const;
@@ -42,6 +44,7 @@ class Assumptions {
 
   Record& RecordOf(Variable& variable);
 
+  Trust most_ = Trust::kValue;
   std::map<Variable*, Record> records_;
 };
 

@@ -17,6 +17,7 @@ constexpr int64_t kSmallConstantBytes = 128;
 constexpr int64_t kAlwaysFoldBytes = 1 << 20;
 constexpr int64_t kAlwaysFoldViewBytes = 16 << 10;
 constexpr int64_t kMostFoldGrowth = 8;
+constexpr int64_t kMostInferredBytes = 4 << 10;
 
 // For a call that the compiler wrote: an output has the type of an input with the same attribute.
 std::vector<DType> OutputTypes(const OpDef& def, const Values& inputs, const Attrs& attrs) {
@@ -30,6 +31,11 @@ std::vector<DType> OutputTypes(const OpDef& def, const Values& inputs, const Att
     }
   }
   return dtypes;
+}
+
+bool AllConstant(const Values& values) {
+  return std::ranges::all_of(values,
+                             [](const Value* value) { return static_cast<bool>(value->constant); });
 }
 
 int64_t KnownBytes(const Values& values) {
@@ -50,7 +56,8 @@ size_t BlockBuilder::CallHash::operator()(const Call* call) const {
 }
 
 bool BlockBuilder::SameCall::operator()(const Call* a, const Call* b) const {
-  if (a->op != b->op || a->inputs != b->inputs || a->guard != b->guard || a->dead || b->dead)
+  if (a->op != b->op || a->inputs != b->inputs || a->guard != b->guard || a->device != b->device ||
+      a->dead || b->dead)
     return false;
   if (a->Is("_View")) return a->Payload<StridedView>() == b->Payload<StridedView>();
   return !a->payload.has_value() && !b->payload.has_value() && a->attrs.SameAs(b->attrs);
@@ -76,7 +83,8 @@ Values BlockBuilder::Emit(const OpType& op, Values inputs, Attrs attrs, std::any
                .inputs = std::move(inputs),
                .guard = guard ? Import(guard) : nullptr,
                .origin = origin,
-               .environment = &compilation_.environment};
+               .environment = &compilation_.environment,
+               .device = compilation_.device};
   // Most calls are lowered or folded away, so outputs join the block only when the call does.
   std::vector<Value> outputs(output_types.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -120,6 +128,21 @@ Lowered BlockBuilder::Simplify(const Call& call) {
       empty.push_back(Constant(Tensor(output->dtype, output->shape)));
     return empty;
   }
+  if (compilation_.inferring) return FoldIfSmall(call);
+  return Specialize(call);
+}
+
+// A fault in the values is left for a run to find, as TensorFlow leaves it.
+Lowered BlockBuilder::FoldIfSmall(const Call& call) {
+  Lowered folded;
+  if (AllConstant(call.inputs) && KnownBytes(call.outputs) <= kMostInferredBytes &&
+      std::ranges::all_of(call.outputs, [](const Value* output) { return output->shape.known(); }))
+    Catching([&] { folded = Specialize(call); }).IgnoreError();
+  return folded;
+}
+
+Lowered BlockBuilder::Specialize(const Call& call) {
+  const OpType& op = *call.op;
   if (op.expand && (!op.Has(kExpandsLast) || compilation_.scheduling))
     return op.expand(*this, call);
   if (op.view && !call.Is("_View")) {
@@ -152,9 +175,7 @@ Lowered BlockBuilder::Widen(const Call& call) {
 }
 
 Lowered BlockBuilder::Fold(const Call& call) {
-  if (!std::ranges::all_of(call.inputs,
-                           [](const Value* input) { return static_cast<bool>(input->constant); }))
-    return {};
+  if (!AllConstant(call.inputs)) return {};
   if (KnownBytes(call.outputs) > std::max(call.op->view ? kAlwaysFoldViewBytes : kAlwaysFoldBytes,
                                           kMostFoldGrowth * KnownBytes(call.inputs)))
     return {};

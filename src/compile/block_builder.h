@@ -16,7 +16,9 @@ struct Compilation {
   std::unordered_map<const TensorProto*, Tensor> stored_tensors = {};
   int64_t calls = 0;  // All that were asked for, lowered and folded ones too.
   int64_t folded_bytes = 0;
+  int device = 0;           // Of the calls that follow.
   bool scheduling = false;  // The block is the expansion of one step.
+  bool inferring = false;   // The block will never run: only its shapes and small constants matter.
 };
 
 // Appends calls to a block. On the way it infers shapes, lowers, folds constants and merges
@@ -62,6 +64,8 @@ class BlockBuilder : public Builder {
 
   Lowered Simplify(const Call& call);
   Lowered Widen(const Call& call);
+  Lowered FoldIfSmall(const Call& call);
+  Lowered Specialize(const Call& call);
   Lowered Fold(const Call& call);
 
   Compilation& compilation_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -17,9 +18,25 @@ struct Signature {
   auto operator<=>(const Signature&) const = default;
 };
 
+// What is compiled: some of a graph's nodes, or of a function's.
+struct Program {
+  std::shared_ptr<const Graph> graph;  // It has the functions.
+  std::shared_ptr<const NodeSet> nodes;
+  Signature signature;
+  int device = 0;  // For nodes that name none.
+  // Nodes that an earlier part of the run has run. Whatever is needed of them is fed.
+  std::vector<const Node*> done = {};
+  // A fetch may be from a branch that is not taken. Each is then preceded by whether it is alive.
+  bool allow_dead = false;
+};
+
+inline Program ProgramOf(const std::shared_ptr<const Graph>& graph, Signature signature) {
+  return {graph, {graph, &graph->nodes()}, std::move(signature)};
+}
+
 // What a plan may take for granted of one feed.
 struct FeedFact {
-  DType dtype;
+  DType dtype;  // kInvalid if it is dead.
   Shape shape;
   Tensor value = {};  // If set, the plan is for this value alone.
 };
@@ -29,10 +46,6 @@ struct Compiled {
   std::vector<Assumption> assumptions;
 };
 
-Compiled Compile(const Graph& graph, Environment& environment, const Signature& signature,
-                 std::span<const FeedFact> feeds);
-
-// What can be told of a port's shape before anything is fed.
-Shape InferShape(const Graph& graph, const Port& port);
+Compiled Compile(const Program& program, Environment& environment, std::span<const FeedFact> feeds);
 
 }  // namespace runnel

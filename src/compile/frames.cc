@@ -47,18 +47,19 @@ bool IsBackEdge(const Node& node, const Port& input) {
 
 class Orderer {
  public:
-  Orderer(const NodeSet& nodes, FunctionRef<bool(const Port&)> is_fed)
-      : is_fed_(is_fed), scope_of_(nodes.size()) {}
+  explicit Orderer(FunctionRef<bool(const Port&)> is_fed) : is_fed_(is_fed) {}
 
   std::vector<Item> Order(std::span<const Node* const> roots) {
     std::vector<const Node*> pending(roots.begin(), roots.end());
     std::vector<const Node*> first;
+    std::map<int, const Node*> sends;  // They go before any receive can wait, oldest first.
     Search search;
     for (size_t i = 0; i < pending.size(); ++i) {
       search.From(
           pending[i], [&](const Node& node, auto& needed) { AddInputs(node, needed); },
           [&](const Node& node) {
             Place(node, pending);
+            if (node.role() == Role::kSend && scope_of_[node.id] == &top_) sends[node.id] = &node;
             // TensorFlow starts these at once, so they see a variable before any unordered write.
             if (node.def.op == "ReadVariableOp" && node.controls.empty() &&
                 scope_of_[node.id] == &top_ && node.inputs[0].node->inputs.empty()) {
@@ -66,6 +67,7 @@ class Orderer {
             }
           });
     }
+    for (const auto& [id, send] : sends) first.push_back(send);
     for (const Node* root : roots) {
       Require(OutputScope(*root) == &top_,
               "the node '{}' is inside a loop, so it cannot be fetched or run", root->name());
@@ -89,8 +91,7 @@ class Orderer {
       if (!is_fed_(input) && !IsBackEdge(node, input)) needed.push_back(input.node);
     }
     for (const Node* control : node.controls) {
-      if (control->role() != Role::kPlaceholder || !is_fed_({control, 0}))
-        needed.push_back(control);
+      if (!IsSettled(*control, is_fed_)) needed.push_back(control);
     }
   }
 
@@ -198,14 +199,18 @@ class Orderer {
 
   FunctionRef<bool(const Port&)> is_fed_;
   Scope top_;
-  std::vector<Scope*> scope_of_;  // By node id.
+  std::unordered_map<int, Scope*> scope_of_;  // By node id.
 };
 
 }  // namespace
 
-std::vector<Item> OrderNodes(const NodeSet& nodes, std::span<const Node* const> roots,
+bool IsSettled(const Node& node, FunctionRef<bool(const Port&)> is_fed) {
+  return is_fed({&node, node.role() == Role::kPlaceholder ? 0 : Port::kControl});
+}
+
+std::vector<Item> OrderNodes(std::span<const Node* const> roots,
                              FunctionRef<bool(const Port&)> is_fed) {
-  return Orderer(nodes, is_fed).Order(roots);
+  return Orderer(is_fed).Order(roots);
 }
 
 }  // namespace runnel

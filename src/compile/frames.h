@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "core/function_ref.h"
 #include "graph/node_set.h"
+#include "runnel/function_ref.h"
 
 namespace runnel {
 
@@ -33,9 +33,13 @@ struct Frame {
   std::vector<Item> condition, body;
 };
 
+// Whether a node need not run for those that only wait for it: it is a placeholder that is fed, or
+// its Port::kControl is fed because it has run.
+bool IsSettled(const Node& node, FunctionRef<bool(const Port&)> is_fed);
+
 // The nodes that `roots` need, in an order in which they can run. The search stops at ports that
 // are fed.
-std::vector<Item> OrderNodes(const NodeSet& nodes, std::span<const Node* const> roots,
+std::vector<Item> OrderNodes(std::span<const Node* const> roots,
                              FunctionRef<bool(const Port&)> is_fed);
 
 }  // namespace runnel

@@ -16,30 +16,38 @@ Bindings Bind(const Values& values, const Guard* guard) {
   return bindings;
 }
 
-Value* Truth(Scope& scope, const Guard* guard, Value* value) {
+Value* Truth(GuardedBlock& scope, const Guard* guard, Value* value) {
   return value ? scope.Under(guard)("_Truth", {value}) : nullptr;
 }
 
 // The guard of one side of a branch; nothing if that side is never taken.
-std::optional<const Guard*> Side(Scope& scope, const Guard* guard, Value* predicate, bool sense) {
+std::optional<const Guard*> Side(GuardedBlock& scope, const Guard* guard, Value* predicate,
+                                 bool sense) {
   if (!predicate->constant) return scope.Branch(guard, predicate, sense);
   return predicate->constant.item<bool>() == sense ? std::optional(guard) : std::nullopt;
 }
 
-// The type of an output of an op that Runnel lacks is known only once it is fed.
-void CheckFedTypes(const Node& node, const Bindings& inputs) {
+// The dtype behind the node's first output, if that is a reference; otherwise kInvalid.
+DType ReferentOf(const Node& node) {
+  return IsRef(node.output_type(0)) ? RemoveRef(node.output_type(0)) : DType::kInvalid;
+}
+
+// What could not be checked when the node was added. The type of an output of an op that Runnel
+// lacks is known only once it is fed.
+void CheckLate(const Node& node, const Bindings& inputs) {
   std::vector<DType> dtypes;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (node.inputs[i].dtype() != DType::kInvalid || inputs[i].value == nullptr) continue;
+    const DType dtype = node.inputs[i].dtype();
+    if (!node.unchecked && (dtype != DType::kInvalid || inputs[i].value == nullptr)) continue;
     dtypes.resize(inputs.size(), DType::kInvalid);
-    dtypes[i] = inputs[i].value->dtype;
+    dtypes[i] = dtype == DType::kInvalid && inputs[i].value ? inputs[i].value->dtype : dtype;
   }
-  try {
-    if (!dtypes.empty()) node.CheckInputTypes(dtypes);
-  } catch (Error& error) {
-    error.AtNode(node.name(), node.def.op);
-    throw;
-  }
+  Naming(node.def, [&] {
+    for (const auto& entry : node.def.attr)
+      Require(!entry.value.placeholder, "the attribute '{}' is left open outside a function",
+              entry.key);
+    if (node.unchecked || !dtypes.empty()) node.CheckInputTypes(dtypes);
+  });
 }
 
 }  // namespace
@@ -52,25 +60,26 @@ Binding Inliner::Activation::At(const Port& port) const {
              : state->second.outputs[port.index];
 }
 
-Bindings Inliner::Compile(Scope& scope, const NodeSet& nodes, const std::map<Port, Binding>& feeds,
-                          std::span<const Port> fetches, std::span<const Node* const> targets) {
+Bindings Inliner::Compile(GuardedBlock& scope, const NodeSet& nodes,
+                          const std::map<Port, Binding>& feeds, std::span<const Port> fetches,
+                          std::span<const Node* const> targets) {
   std::vector<const Node*> roots;
   for (const Port& fetch : fetches) {
     if (!feeds.contains(fetch)) roots.push_back(fetch.node);
   }
   for (const Node* target : targets) {
-    if (target->role() != Role::kPlaceholder || !feeds.contains({target, 0}))
+    if (!IsSettled(*target, [&](const Port& port) { return feeds.contains(port); }))
       roots.push_back(target);
   }
-  Activation activation = {feeds};
+  Activation activation = {nodes, scope.compilation().device, feeds};
   Run(scope, nullptr, activation,
-      OrderNodes(nodes, roots, [&](const Port& port) { return feeds.contains(port); }));
+      OrderNodes(roots, [&](const Port& port) { return feeds.contains(port); }));
   Bindings results;
   for (const Port& fetch : fetches) results.push_back(activation.At(fetch));
   return results;
 }
 
-void Inliner::Run(Scope& scope, const Guard* guard, Activation& activation,
+void Inliner::Run(GuardedBlock& scope, const Guard* guard, Activation& activation,
                   std::span<const Item> items) {
   for (const Item& item : items) {
     item.node ? RunNode(scope, guard, activation, *item.node)
@@ -79,14 +88,29 @@ void Inliner::Run(Scope& scope, const Guard* guard, Activation& activation,
 }
 
 // A node runs if all its inputs are alive; a Merge, if any is.
-void Inliner::RunNode(Scope& scope, const Guard* guard, Activation& activation, const Node& node) {
+void Inliner::RunNode(GuardedBlock& scope, const Guard* guard, Activation& activation,
+                      const Node& node) {
   Bindings inputs;
   for (const Port& input : node.inputs) inputs.push_back(activation.At(input));
-  CheckFedTypes(node, inputs);
+  CheckLate(node, inputs);
   Activation::State& state = activation.states[&node] = {};
   scope.builder().origin = &node;
+  scope.compilation().device = placement_.DeviceOf(activation.nodes, node, activation.device);
+  if (node.role() == Role::kSend || node.role() == Role::kTrigger) {
+    if (!inputs.empty()) Send(scope, guard, node, inputs[0]);
+    state = {{}, true, guard};
+    return;
+  }
   if (node.role() == Role::kMerge) {
-    const auto [value, position] = scope.Merge(inputs);
+    // References are merged as handles, unread.
+    const DType refers_to = ReferentOf(node);
+    for (Binding& input : inputs) {
+      if (refers_to == DType::kInvalid || input.value == nullptr) continue;
+      Require(std::exchange(input.refers_to, DType::kInvalid) == refers_to,
+              "an input of '{}' is not a variable", node.name());
+    }
+    auto [value, position] = scope.Merge(inputs);
+    value.refers_to = refers_to;
     state = {{value, position}, value.value != nullptr, value.guard};
     return;
   }
@@ -113,10 +137,9 @@ void Inliner::RunNode(Scope& scope, const Guard* guard, Activation& activation, 
   }
 }
 
-Bindings Inliner::Apply(Scope& scope, const Guard* guard, const Node& node,
+Bindings Inliner::Apply(GuardedBlock& scope, const Guard* guard, const Node& node,
                         const Bindings& inputs) {
-  if (node.signature == nullptr)
-    Fail(Code::kNotFound, "Runnel does not have the op '{}'", node.def.op);
+  if (node.signature == nullptr) FailUnknownOp(node.def.op);
   const auto read_all = [&] {
     Values values;
     for (const Binding& input : inputs) values.push_back(scope.Read(input, guard));
@@ -146,6 +169,10 @@ Bindings Inliner::Apply(Scope& scope, const Guard* guard, const Node& node,
       }
       return sides;
     }
+    case Role::kRecv: {
+      const Values received = scope.Under(guard).Emit("_Recv", {}, node.attrs());
+      return {{received[0], scope.Branch(guard, received[1], true)}};
+    }
     case Role::kCall:
       return Bind(Inline(scope, guard, *node.attr("f").func, read_all(), node.output_types), guard);
     case Role::kIf:
@@ -159,7 +186,7 @@ Bindings Inliner::Apply(Scope& scope, const Guard* guard, const Node& node,
 }
 
 // Where the signature has a reference, the op's lowering sees the variable's handle.
-Bindings Inliner::ApplyOp(Scope& scope, const Guard* guard, const Node& node,
+Bindings Inliner::ApplyOp(GuardedBlock& scope, const Guard* guard, const Node& node,
                           const Bindings& inputs) {
   Values values;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -178,12 +205,21 @@ Bindings Inliner::ApplyOp(Scope& scope, const Guard* guard, const Node& node,
   return outputs;
 }
 
-void Inliner::RunFrame(Scope& scope, const Guard* guard, Activation& activation,
+// It runs even if its input is dead, to tell the receiver so.
+void Inliner::Send(GuardedBlock& scope, const Guard* guard, const Node& node,
+                   const Binding& input) {
+  Value* alive = scope.IsAlive(input);
+  Value* value = input.value ? scope.Read(input, scope.Both(guard, input.guard)) : alive;
+  scope.Under(guard).Emit("_Send", {value, alive}, node.attrs());
+}
+
+void Inliner::RunFrame(GuardedBlock& scope, const Guard* guard, Activation& activation,
                        const Frame& frame) {
   const auto finish = [&](const Values& after) {
     for (size_t i = 0; i < after.size(); ++i) {
       for (const Node* exit : frame.carried[i].exits)
-        activation.states[exit] = {{{after[i], guard}}, after[i] != nullptr, guard};
+        activation.states[exit] = {
+            {{after[i], guard, ReferentOf(*frame.carried[i].merge)}}, after[i] != nullptr, guard};
     }
   };
   for (const Node* enter : frame.enters) {
@@ -194,35 +230,44 @@ void Inliner::RunFrame(Scope& scope, const Guard* guard, Activation& activation,
     Activation::State& state = activation.states[enter];
     state.guard = state.outputs[0].guard = guard;
   }
+  // A reference that a RefMerge carries goes round as its handle.
+  const auto as_carried = [&](const Frame::Carried& carried, const Port& port) {
+    Binding binding = activation.At(port);
+    if (ReferentOf(*carried.merge) == DType::kInvalid || binding.value == nullptr) return binding;
+    Require(std::exchange(binding.refers_to, DType::kInvalid) != DType::kInvalid,
+            "'{}' must be a variable", port.name());
+    return binding;
+  };
   Values initial;
   for (const Frame::Carried& carried : frame.carried)
-    initial.push_back(scope.Read(activation.At(carried.initial), guard));
+    initial.push_back(scope.Read(as_carried(carried, carried.initial), guard));
 
-  const auto run = [&](Scope& inner, const Values& values, std::span<const Item> items) {
+  const auto run = [&](GuardedBlock& inner, const Values& values, std::span<const Item> items) {
     for (size_t i = 0; i < values.size(); ++i)
-      activation.states[frame.carried[i].merge] = {{{values[i], guard}}, true, guard};
+      activation.states[frame.carried[i].merge] = {
+          {{values[i], guard, ReferentOf(*frame.carried[i].merge)}}, true, guard};
     const bool outer = std::exchange(activation.in_frame, true);
     Run(inner, guard, activation, items);
     activation.in_frame = outer;
   };
-  const auto read = [&](Scope& inner, const Port& port) {
-    return inner.ReadAlive(activation.At(port), guard, fmt::format("'{}'", port.name()));
-  };
-  const auto condition = [&](Scope& inner, const Values& values) {
+
+  const auto condition = [&](GuardedBlock& inner, const Values& values) {
     run(inner, values, frame.condition);
-    return read(inner, {frame.loop_cond, 0});
+    return inner.ReadAlive(activation.At({frame.loop_cond, 0}), guard, "the loop's condition");
   };
-  const auto body = [&](Scope& inner, const Values& values) {
+  const auto body = [&](GuardedBlock& inner, const Values& values) {
     run(inner, values, frame.body);
     Values next;
-    for (const Frame::Carried& carried : frame.carried) next.push_back(read(inner, carried.next));
+    for (const Frame::Carried& carried : frame.carried)
+      next.push_back(inner.ReadAlive(as_carried(carried, carried.next), guard,
+                                     fmt::format("'{}'", carried.next.name())));
     return next;
   };
   scope.builder().origin = frame.loop_cond;
   finish(CompileLoop(scope, guard, std::move(initial), {condition, body}));
 }
 
-Values Inliner::Inline(Scope& scope, const Guard* guard, const NameAttrList& callee,
+Values Inliner::Inline(GuardedBlock& scope, const Guard* guard, const NameAttrList& callee,
                        const Values& arguments, std::span<const DType> result_types) {
   if (depth_ >= kMaxCallDepth) {
     Fail(Code::kResourceExhausted,
@@ -248,17 +293,17 @@ Values Inliner::Inline(Scope& scope, const Guard* guard, const NameAttrList& cal
       if (!feeds.contains(result)) roots.push_back(result.node);
     }
     roots.insert(roots.end(), function.effects.begin(), function.effects.end());
-    orders_[&function] =
-        OrderNodes(function.nodes, roots, [&](const Port& port) { return feeds.contains(port); });
+    orders_[&function] = OrderNodes(roots, [&](const Port& port) { return feeds.contains(port); });
   }
   const Node* caller = scope.builder().origin;
-  Activation activation = {feeds};
+  Activation activation = {function.nodes, scope.compilation().device, feeds};
   {
     const auto leave = [](int* depth) { --*depth; };
     const std::unique_ptr<int, decltype(leave)> nested(&++depth_, leave);
     Run(scope, guard, activation, orders_[&function]);
   }
   scope.builder().origin = caller;
+  scope.compilation().device = activation.device;
   Values results;
   for (const Port& port : function.results) {
     const Value* result = results.emplace_back(
@@ -270,7 +315,8 @@ Values Inliner::Inline(Scope& scope, const Guard* guard, const NameAttrList& cal
   return results;
 }
 
-Bindings Inliner::Branch(Scope& scope, const Guard* guard, const Node& node, const Values& inputs) {
+Bindings Inliner::Branch(GuardedBlock& scope, const Guard* guard, const Node& node,
+                         const Values& inputs) {
   std::vector<NameAttrList> branches;
   if (node.role() == Role::kIf) {
     branches = {*node.attr("then_branch").func, *node.attr("else_branch").func};
@@ -306,15 +352,16 @@ Bindings Inliner::Branch(Scope& scope, const Guard* guard, const Node& node, con
   return outputs;
 }
 
-Values Inliner::While(Scope& scope, const Guard* guard, const Node& node, const Values& inputs) {
-  const auto condition = [&](Scope& inner, const Values& carried) {
+Values Inliner::While(GuardedBlock& scope, const Guard* guard, const Node& node,
+                      const Values& inputs) {
+  const auto condition = [&](GuardedBlock& inner, const Values& carried) {
     inner.builder().origin = &node;
     const Values results = Inline(inner, guard, *node.attr("cond").func, carried, {});
     Require(results.size() == 1, "expected the condition to have one result, not {}",
             results.size());
     return Truth(inner, guard, results[0]);
   };
-  const auto body = [&](Scope& inner, const Values& carried) {
+  const auto body = [&](GuardedBlock& inner, const Values& carried) {
     inner.builder().origin = &node;
     Values next = Inline(inner, guard, *node.attr("body").func, carried, node.output_types);
     next.resize(carried.size());

@@ -5,7 +5,8 @@
 #include <unordered_map>
 
 #include "compile/frames.h"
-#include "compile/scope.h"
+#include "compile/guarded_block.h"
+#include "compile/placement.h"
 #include "graph/function_library.h"
 
 namespace runnel {
@@ -14,10 +15,11 @@ namespace runnel {
 // of branches into guards and both kinds of loops over to CompileLoop().
 class Inliner {
  public:
-  explicit Inliner(const FunctionLibrary& library) : library_(library) {}
+  Inliner(const FunctionLibrary& library, const Devices& devices)
+      : library_(library), placement_(devices) {}
 
   // Compiles what `fetches` and `targets` need, and returns the fetches.
-  Bindings Compile(Scope& scope, const NodeSet& nodes, const std::map<Port, Binding>& feeds,
+  Bindings Compile(GuardedBlock& scope, const NodeSet& nodes, const std::map<Port, Binding>& feeds,
                    std::span<const Port> fetches, std::span<const Node* const> targets);
 
  private:
@@ -31,24 +33,31 @@ class Inliner {
 
     Binding At(const Port& port) const;
 
+    const NodeSet& nodes;
+    int device;  // The caller's.
     const std::map<Port, Binding>& feeds;
     std::unordered_map<const Node*, State> states = {};
     bool in_frame = false;
   };
 
-  void Run(Scope& scope, const Guard* guard, Activation& activation, std::span<const Item> items);
-  void RunNode(Scope& scope, const Guard* guard, Activation& activation, const Node& node);
-  Bindings Apply(Scope& scope, const Guard* guard, const Node& node, const Bindings& inputs);
-  Bindings ApplyOp(Scope& scope, const Guard* guard, const Node& node, const Bindings& inputs);
-  void RunFrame(Scope& scope, const Guard* guard, Activation& activation, const Frame& frame);
+  void Run(GuardedBlock& scope, const Guard* guard, Activation& activation,
+           std::span<const Item> items);
+  void RunNode(GuardedBlock& scope, const Guard* guard, Activation& activation, const Node& node);
+  Bindings Apply(GuardedBlock& scope, const Guard* guard, const Node& node, const Bindings& inputs);
+  Bindings ApplyOp(GuardedBlock& scope, const Guard* guard, const Node& node,
+                   const Bindings& inputs);
+  static void Send(GuardedBlock& scope, const Guard* guard, const Node& node, const Binding& input);
+  void RunFrame(GuardedBlock& scope, const Guard* guard, Activation& activation,
+                const Frame& frame);
 
   // Nulls if control never gets to the function's end.
-  Values Inline(Scope& scope, const Guard* guard, const NameAttrList& callee,
+  Values Inline(GuardedBlock& scope, const Guard* guard, const NameAttrList& callee,
                 const Values& arguments, std::span<const DType> result_types);
-  Bindings Branch(Scope& scope, const Guard* guard, const Node& node, const Values& inputs);
-  Values While(Scope& scope, const Guard* guard, const Node& node, const Values& inputs);
+  Bindings Branch(GuardedBlock& scope, const Guard* guard, const Node& node, const Values& inputs);
+  Values While(GuardedBlock& scope, const Guard* guard, const Node& node, const Values& inputs);
 
   const FunctionLibrary& library_;
+  Placement placement_;
   std::map<const Function*, std::vector<Item>> orders_;
   int depth_ = 0;
 };

@@ -4,6 +4,7 @@
 
 #include "compile/passes.h"
 #include "compile/schedule.h"
+#include "core/cancellation.h"
 #include "graph/context.h"
 #include "plan/workspace.h"
 
@@ -33,6 +34,7 @@ Kernel PrepareLoop(const Call& c) {
     std::unique_ptr<Workspace> turn = body->Take();
     for (int i = 0; i < carried; ++i) x.out(i) = x.Take(i);
     while (true) {
+      ThrowIfStopped();
       for (int i = 0; i < split; ++i) test->parameter(i).Borrow(i < carried ? x.out(i) : x.in(i));
       test->Run();
       if (!test->TakeResult(0).item<bool>()) break;
@@ -64,17 +66,17 @@ bool AllAlive(const Values& values) { return std::ranges::count(values, nullptr)
 // body is compiled again, knowing less, until it bears out what was assumed.
 class RolledLoop {
  public:
-  RolledLoop(Scope& outer, const Guard* guard, Values initial)
+  RolledLoop(GuardedBlock& outer, const Guard* guard, Values initial)
       : outer_(outer), guard_(guard), initial_(std::move(initial)), varies_(initial_.size()) {
     for (const Value* value : initial_) shapes_.push_back(value->shape);
   }
 
   Values Compile(const LoopParts& parts) {
     const Node* origin = outer_.builder().origin;
-    std::unique_ptr<Scope> body;
+    std::unique_ptr<GuardedBlock> body;
     while (!TryBody(body, parts)) {
     }
-    std::unique_ptr<Scope> condition;
+    std::unique_ptr<GuardedBlock> condition;
     const Values carried = Enter(condition);
     Value* go_on = parts.condition(*condition, carried);
     BlockBuilder& b = condition->Under(guard_);
@@ -90,7 +92,7 @@ class RolledLoop {
       dtypes.push_back(initial_[i]->dtype);
       loop.shapes.push_back(shapes_[i]);
     }
-    for (Scope* part : {&*condition, &*body}) {
+    for (GuardedBlock* part : {&*condition, &*body}) {
       inputs.insert(inputs.end(), part->builder().captures().begin(),
                     part->builder().captures().end());
       Optimize(outer_.compilation(), *part->block());
@@ -105,8 +107,8 @@ class RolledLoop {
   }
 
  private:
-  Values Enter(std::unique_ptr<Scope>& scope) const {
-    scope = std::make_unique<Scope>(outer_.compilation(), guard_);
+  Values Enter(std::unique_ptr<GuardedBlock>& scope) const {
+    scope = std::make_unique<GuardedBlock>(outer_.compilation(), guard_);
     scope->in_loop = true;
     Values carried = initial_;
     for (size_t i = 0; i < carried.size(); ++i) {
@@ -115,7 +117,7 @@ class RolledLoop {
     return carried;
   }
 
-  bool TryBody(std::unique_ptr<Scope>& scope, const LoopParts& parts) {
+  bool TryBody(std::unique_ptr<GuardedBlock>& scope, const LoopParts& parts) {
     const Values before = Enter(scope);
     Values after = parts.body(*scope, before);
     BlockBuilder& b = scope->builder();
@@ -133,7 +135,7 @@ class RolledLoop {
     return settled;
   }
 
-  Scope& outer_;
+  GuardedBlock& outer_;
   const Guard* guard_;
   Values initial_;
   std::vector<bool> varies_;
@@ -142,7 +144,8 @@ class RolledLoop {
 
 }  // namespace
 
-Values CompileLoop(Scope& scope, const Guard* guard, Values carried, const LoopParts& parts) {
+Values CompileLoop(GuardedBlock& scope, const Guard* guard, Values carried,
+                   const LoopParts& parts) {
   Compilation& compilation = scope.compilation();
   const int64_t most_bytes = compilation.folded_bytes + kMostFoldedBytes;
   const Node* origin = scope.builder().origin;
@@ -151,7 +154,7 @@ Values CompileLoop(Scope& scope, const Guard* guard, Values carried, const LoopP
        ++turn) {
     // A trial in a scope of its own, because a condition may have effects that must happen only
     // once.
-    Scope trial(compilation, guard);
+    GuardedBlock trial(compilation, guard);
     trial.in_loop = true;
     const Value* go_on = parts.condition(trial, carried);
     const auto has_effect = [](const Call* call) { return call->op->Has(kStateful); };

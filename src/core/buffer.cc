@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <bit>
 #include <cstdlib>
 #include <memory>
 #include <new>
@@ -22,7 +23,33 @@ void PreferHugePages(void* data, size_t bytes) {
   }
 }
 
+constinit thread_local BufferPool* pool_in_use = nullptr;
+
 }  // namespace
+
+BufferPool::Use::Use(BufferPool& pool) : saved_(std::exchange(pool_in_use, &pool)) {}
+
+BufferPool::Use::~Use() { pool_in_use = saved_; }
+
+BufferPool::~BufferPool() {
+  for (const auto& [block, bytes] : blocks_) std::free(block);
+}
+
+void* BufferPool::Take(size_t& bytes) {
+  bytes = std::bit_ceil(bytes);
+  for (auto kept = blocks_.rbegin(); kept != blocks_.rend(); ++kept) {
+    if (kept->second != bytes) continue;
+    void* block = std::exchange(*kept, blocks_.back()).first;
+    blocks_.pop_back();
+    return block;
+  }
+  return std::malloc(bytes);
+}
+
+void BufferPool::Give(void* block, size_t bytes) {
+  if (blocks_.size() == kMostBlocks || !std::has_single_bit(bytes)) return std::free(block);
+  blocks_.emplace_back(block, bytes);
+}
 
 Buffer::Buffer(DType dtype, int64_t count) {
   const int64_t element = ElementSize(dtype);
@@ -30,13 +57,15 @@ Buffer::Buffer(DType dtype, int64_t count) {
   const bool sane = count >= 0 && count <= kMaxBytes / element;
   const size_t bytes = sane ? count * element : 0;
   size_t room = bytes + kAlignment;
-  void* block = sane ? std::malloc(sizeof(Header) + room) : nullptr;
+  size_t total = sizeof(Header) + room;
+  void* block = nullptr;
+  if (sane) block = pool_in_use ? pool_in_use->Take(total) : std::malloc(total);
   if (block == nullptr) {
     Fail(Code::kResourceExhausted, "out of memory for {} elements of {}", count, dtype);
   }
   void* data = static_cast<Header*>(block) + 1;
   std::align(kAlignment, bytes, data, room);
-  header_ = new (block) Header{1, dtype, count, data, nullptr};
+  header_ = new (block) Header{1, dtype, total, count, data, nullptr};
   PreferHugePages(data, bytes);
   if (dtype == DType::kString)
     std::uninitialized_value_construct_n(static_cast<TString*>(data), count);
@@ -58,8 +87,9 @@ void Buffer::Release() {
     std::destroy_n(static_cast<TString*>(data()), header_->count);
   if (IsHandle(header_->dtype)) std::destroy_n(static_cast<Handle*>(data()), header_->count);
   if (header_->release) header_->release();
+  const size_t total = header_->room;
   std::destroy_at(header_);
-  std::free(header_);
+  pool_in_use ? pool_in_use->Give(header_, total) : std::free(header_);
 }
 
 Scratch& Scratch::OfThread() {

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <utility>
+#include <vector>
 
 #include "core/dtype.h"
+#include "runnel/buffer.h"
 
 namespace runnel {
 
@@ -20,48 +19,6 @@ constexpr int64_t OddLineStride(int64_t elements) {
   constexpr int64_t kLine = kAlignment / sizeof(T);
   return ((elements + kLine - 1) / kLine | 1) * kLine;
 }
-
-// A counted reference to memory.
-class Buffer {
- public:
-  Buffer() = default;
-  // Aligned room for `count` elements. Plain ones are left uninitialised.
-  Buffer(DType dtype, int64_t count);
-  // Someone else's memory; `release` runs when the last reference goes.
-  Buffer(void* data, std::function<void()> release);
-
-  Buffer(const Buffer& other) : header_(other.header_) {
-    if (header_) header_->references.fetch_add(1, std::memory_order_relaxed);
-  }
-  Buffer(Buffer&& other) noexcept : header_(std::exchange(other.header_, nullptr)) {}
-  Buffer& operator=(Buffer other) noexcept {
-    std::swap(header_, other.header_);
-    return *this;
-  }
-  ~Buffer() {
-    if (header_) Release();
-  }
-
-  explicit operator bool() const { return header_ != nullptr; }
-  void* data() const { return header_->data; }
-  // Whether no one else can see this memory.
-  bool unique() const {
-    return header_ && !header_->release && header_->references.load(std::memory_order_acquire) == 1;
-  }
-
- private:
-  struct Header {
-    std::atomic<int32_t> references;
-    DType dtype;
-    int64_t count;
-    void* data;
-    std::function<void()> release;
-  };
-
-  void Release();
-
-  Header* header_ = nullptr;
-};
 
 // Memory that a kernel needs only while it runs. It grows and is never shrunk.
 class Scratch {
@@ -84,6 +41,37 @@ class Scratch {
  private:
   Buffer buffer_;
   int64_t size_ = 0;
+};
+
+// Keeps the blocks that buffers give up and hands them out again, so that a run which repeats stops
+// calling malloc. It serves the thread that holds its Use.
+class BufferPool {
+ public:
+  class Use {
+   public:
+    explicit Use(BufferPool& pool);
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+    ~Use();
+
+   private:
+    BufferPool* saved_;
+  };
+
+  BufferPool() { blocks_.reserve(kMostBlocks); }
+  BufferPool(const BufferPool&) = delete;
+  BufferPool& operator=(const BufferPool&) = delete;
+  ~BufferPool();
+
+ private:
+  friend class Buffer;
+  static constexpr size_t kMostBlocks = 1024;
+
+  // Sizes are rounded up to a power of two, so that shapes which vary find blocks too.
+  void* Take(size_t& bytes);
+  void Give(void* block, size_t bytes);
+
+  std::vector<std::pair<void*, size_t>> blocks_;
 };
 
 }  // namespace runnel

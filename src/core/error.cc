@@ -43,8 +43,9 @@ const char* CodeName(Code code) {
                                     "UNIMPLEMENTED",
                                     "INTERNAL",
                                     "UNAVAILABLE",
-                                    "DATA_LOSS"};
-  return kNames[static_cast<int>(code)];
+                                    "DATA_LOSS",
+                                    "UNAUTHENTICATED"};
+  return code <= Code::kUnauthenticated ? kNames[static_cast<int>(code)] : "UNKNOWN";
 }
 
 Error Error::Current() {
@@ -60,6 +61,15 @@ Error Error::Current() {
     return {Code::kInternal, error.what()};
   } catch (...) {
     return {Code::kUnknown, "unknown exception"};
+  }
+}
+
+Status CurrentStatus() noexcept {
+  try {
+    const Error error = Error::Current();
+    return {error.code(), error.what()};
+  } catch (...) {
+    return {Code::kResourceExhausted, {}};
   }
 }
 

@@ -10,30 +10,9 @@
 #include <string_view>
 #include <utility>
 
+#include "runnel/status.h"
+
 namespace runnel {
-
-// The numbers are TF_Code's.
-enum class Code : uint8_t {
-  kOk = 0,
-  kCancelled = 1,
-  kUnknown = 2,
-  kInvalidArgument = 3,
-  kDeadlineExceeded = 4,
-  kNotFound = 5,
-  kAlreadyExists = 6,
-  kPermissionDenied = 7,
-  kResourceExhausted = 8,
-  kFailedPrecondition = 9,
-  kAborted = 10,
-  kOutOfRange = 11,
-  kUnimplemented = 12,
-  kInternal = 13,
-  kUnavailable = 14,
-  kDataLoss = 15,
-};
-
-// "INVALID_ARGUMENT".
-const char* CodeName(Code code);
 
 class Error : public std::exception {
  public:
@@ -54,6 +33,25 @@ class Error : public std::exception {
   std::string message_;
 };
 
+// The exception being handled.
+Status CurrentStatus() noexcept;
+
+// The wall of the C++ API: what `body` throws becomes a status.
+template <class Body>
+Status Catching(const Body& body) noexcept {
+  try {
+    body();
+    return {};
+  } catch (...) {
+    return CurrentStatus();
+  }
+}
+
+inline void ThrowIfError(const Status& status) {
+  if (!status.ok()) [[unlikely]]
+    throw Error(status.code(), status.message());
+}
+
 [[noreturn]] void Throw(Code code, fmt::string_view format, fmt::format_args args);
 
 template <class... Args>
@@ -67,6 +65,13 @@ void Require(bool condition, fmt::format_string<Args...> format, Args&&... args)
   if (!condition) [[unlikely]] {
     Throw(Code::kInvalidArgument, format, fmt::make_format_args(args...));
   }
+}
+
+// An argument that must not be null.
+template <class T>
+T& Required(T* pointer, std::string_view name) {
+  Require(pointer != nullptr, "'{}' is null", name);
+  return *pointer;
 }
 
 // "; did you mean 'x'?" for the candidate nearest to `name`, or "" if none is near.

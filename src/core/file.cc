@@ -23,38 +23,9 @@ namespace fs = std::filesystem;
 constexpr std::string_view kLocalScheme = "file://";
 constexpr mode_t kNewFileMode = 0666;
 
-Code CodeOf(int error) {
-  switch (error) {
-    case ENOENT:
-      return Code::kNotFound;
-    case EEXIST:
-      return Code::kAlreadyExists;
-    case ENAMETOOLONG:
-    case EINVAL:
-      return Code::kInvalidArgument;
-    case EACCES:
-    case EPERM:
-    case EROFS:
-      return Code::kPermissionDenied;
-    case ENOTDIR:
-    case EISDIR:
-    case ENOTEMPTY:
-      return Code::kFailedPrecondition;
-    case EMFILE:
-    case ENFILE:
-    case ENOMEM:
-    case ENOSPC:
-    case EDQUOT:
-      return Code::kResourceExhausted;
-    case EFBIG:
-      return Code::kOutOfRange;
-    default:
-      return Code::kUnknown;
-  }
-}
-
 [[noreturn]] void FailTo(std::string_view verb, const std::string& path, int error = errno) {
-  Fail(CodeOf(error), "cannot {} '{}': {}", verb, path, std::generic_category().message(error));
+  Fail(CodeOfErrno(error), "cannot {} '{}': {}", verb, path,
+       std::generic_category().message(error));
 }
 
 // What the system calls `path`. Every path goes through here.
@@ -94,6 +65,52 @@ void SyncFolderOf(const std::string& local) {
 }
 
 }  // namespace
+
+Code CodeOfErrno(int error) {
+  switch (error) {
+    case 0:
+      return Code::kOk;
+    case ETIMEDOUT:
+      return Code::kDeadlineExceeded;
+    case EAGAIN:
+    case EINTR:
+      return Code::kUnavailable;
+    case ENOSYS:
+    case ENOTSUP:
+    case EXDEV:
+      return Code::kUnimplemented;
+    case ENOENT:
+      return Code::kNotFound;
+    case EEXIST:
+      return Code::kAlreadyExists;
+    case ENAMETOOLONG:
+    case EINVAL:
+      return Code::kInvalidArgument;
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      return Code::kPermissionDenied;
+    case ENOTDIR:
+    case EISDIR:
+    case ENOTEMPTY:
+    case EBADF:
+    case EBUSY:
+    case EPIPE:
+      return Code::kFailedPrecondition;
+    case EMFILE:
+    case ENFILE:
+    case ENOMEM:
+    case ENOSPC:
+    case EDQUOT:
+      return Code::kResourceExhausted;
+    case EFBIG:
+    case EOVERFLOW:
+    case ERANGE:
+      return Code::kOutOfRange;
+    default:
+      return Code::kUnknown;
+  }
+}
 
 // O_NONBLOCK keeps a named pipe from hanging the call; it has no effect on a regular file.
 File::File(std::string path)

@@ -8,7 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "runnel/status.h"
+
 namespace runnel {
+
+Code CodeOfErrno(int error);
 
 // A regular file, open for reading. Nothing is mapped, so a file that is replaced or truncated
 // later cannot affect what was read.

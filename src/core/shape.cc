@@ -83,6 +83,8 @@ std::string ToString(const Shape& shape) {
   return fmt::format("[{}]", fmt::join(dims, ","));
 }
 
+std::string Shape::DebugString() const { return ToString(*this); }
+
 std::string ListToString(IntSpan values) { return fmt::format("[{}]", fmt::join(values, ",")); }
 
 int64_t AddDims(int64_t a, int64_t b) {

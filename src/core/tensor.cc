@@ -87,6 +87,35 @@ Tensor Tensor::View(const Shape& shape, int64_t offset) const {
   return {dtype_, shape, data<char>() + offset * ElementSize(dtype_), buffer_};
 }
 
+void Tensor::CheckView(size_t element_size, int rank) const {
+  Require(
+      (std::cmp_equal(element_size, ElementSize(dtype_)) || count_ == 0) && rank == this->rank(),
+      "cannot see {} {} as elements of {} bytes in {} dimensions", dtype_, shape_, element_size,
+      rank);
+}
+
+void Tensor::FailNotScalar() const {
+  Fail(Code::kInvalidArgument, "expected a scalar, got the shape {}", shape_);
+}
+
+void Tensor::FailNotObject(std::string_view kind) {
+  Fail(Code::kInvalidArgument, "the handle does not refer to a {}", kind);
+}
+
+bool Tensor::CopyFrom(const Tensor& other, const Shape& shape) {
+  if (!other || other.count() != shape.count()) return false;
+  *this = other.View(shape);
+  return true;
+}
+
+std::string Tensor::DebugString(int64_t most_elements) const {
+  if (!*this) return "no tensor";
+  std::string text = fmt::format("{} {}", dtype_, shape_);
+  for (int64_t i = 0; i < std::min(count_, most_elements) && !IsHandle(dtype_); ++i)
+    text += ' ' + ElementToString(*this, i);
+  return count_ > most_elements ? text + " ..." : text;
+}
+
 Tensor Tensor::Copy() const {
   Tensor copy(dtype_, shape_);
   CopyElements(*this, 0, copy, 0, count_);

@@ -5,14 +5,17 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <csignal>
+
 #include <exception>
 #include <memory>
-#include <system_error>
+#include <mutex>
 #include <thread>
 #include <utility>
 
 #include "core/buffer.h"
+#include "core/cancellation.h"
+#include "core/spawn.h"
+#include "runnel/thread_pool_interface.h"
 
 namespace runnel {
 namespace {
@@ -91,21 +94,10 @@ class Pool {
  private:
   // Returns how many of the `wanted` threads there are.
   int StartWorkers(int wanted) {
-    if (started_ >= wanted) return wanted;
-    // Workers inherit a full signal mask, so the host's handlers never run on them.
-    sigset_t all;
-    sigset_t saved;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-    for (; started_ < wanted; ++started_) {
-      try {
-        std::thread(&Pool::Serve, this, started_).detach();
-      } catch (const std::exception&) {
-        break;  // Fewer threads give the same answers.
-      }
-    }
-    pthread_sigmask(SIG_SETMASK, &saved, nullptr);
-    return started_;
+    // Fewer threads give the same answers.
+    const auto start = [this] { StartThread([this, self = started_] { Serve(self); }); };
+    while (started_ < wanted && Catching(start).ok()) ++started_;
+    return std::min(started_, wanted);
   }
 
   void RunChunk(const Job& job, int64_t chunk) {
@@ -157,7 +149,6 @@ class Pool {
   }
 
   [[noreturn]] void Serve(int self) {
-    pthread_setname_np(pthread_self(), "runnel");
     const FloatModeScope float_mode;
     Seat& seat = seats_[self];
     while (true) {
@@ -186,6 +177,35 @@ Pool& ThePool() {
   return *pool;
 }
 
+// The caller takes whatever the pool's threads have not begun, so a pool that is busy, or that the
+// caller belongs to, holds nothing up. A task that starts late finds nothing left.
+void RunOnOtherPool(ThreadPoolInterface& pool, int64_t count, int threads, RangeBody body) {
+  struct Progress {
+    std::atomic<int> begun = 0, ended = 0;
+    std::once_flag failed;
+    std::exception_ptr error;
+  };
+  const auto progress = std::make_shared<Progress>();
+  const auto work = [=] {
+    const ComputeScope alone(1);
+    for (int part = progress->begun++; part < threads; part = progress->begun++) {
+      try {
+        body(count * part / threads, count * (part + 1) / threads);
+      } catch (...) {
+        std::call_once(progress->failed, [&] { progress->error = std::current_exception(); });
+      }
+      ++progress->ended;
+      progress->ended.notify_one();
+    }
+  };
+  Catching([&] {
+    for (int i = 1; i < threads; ++i) pool.Schedule(work);
+  }).IgnoreError();
+  work();
+  for (int ended = 0; ended < threads; ended = progress->ended) progress->ended.wait(ended);
+  if (progress->error) std::rethrow_exception(progress->error);
+}
+
 }  // namespace
 
 ComputeScope::ComputeScope(int threads)
@@ -204,6 +224,8 @@ int ThreadsFor(double nanoseconds) {
 
 void RunOnPool(int64_t count, double nanoseconds, RangeBody body, int64_t grain) {
   auto threads = static_cast<int32_t>(std::min<int64_t>(ThreadsFor(nanoseconds), count));
+  if (ThreadPoolInterface* pool = threads > 1 ? RunContext::Current().pool : nullptr)
+    return RunOnOtherPool(*pool, count, threads, body);
   if (const int others = threads > 1 ? OtherCallers() : 0) {
     static const int cores = UsableCores();
     threads = std::min(threads, cores - others);

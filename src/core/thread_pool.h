@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "core/cpu.h"
-#include "core/function_ref.h"
+#include "runnel/function_ref.h"
 
 namespace runnel {
 

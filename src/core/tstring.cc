@@ -1,4 +1,4 @@
-#include "core/tstring.h"
+#include "runnel/tstring.h"
 
 #include <algorithm>
 #include <bit>

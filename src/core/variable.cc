@@ -2,6 +2,11 @@
 
 namespace runnel {
 
+void Variable::SetRemedy(std::string remedy) {
+  const std::lock_guard lock(mutex_);
+  remedy_ = std::move(remedy);
+}
+
 Variable::Snapshot Variable::Peek() const {
   const std::lock_guard lock(mutex_);
   return {value_, version_, shape_version_};
@@ -24,9 +29,8 @@ Variable::Trust Variable::Speculate(const Snapshot& snapshot, Trust most) {
 
 void Variable::Check(DType dtype) const {
   if (!value_) {
-    Fail(Code::kFailedPrecondition,
-         "the variable '{}' is uninitialized; run its initializer or restore a checkpoint first",
-         name_);
+    Fail(Code::kFailedPrecondition, "the variable '{}' is uninitialized; {} first", name_,
+         remedy_.empty() ? "assign to it or restore a checkpoint" : remedy_);
   }
   Require(value_.dtype() == dtype, "the variable '{}' holds {}, not {}", name_, value_.dtype(),
           dtype);

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <string>
 
-#include "core/function_ref.h"
 #include "core/tensor.h"
+#include "runnel/function_ref.h"
 
 namespace runnel {
 
@@ -18,6 +18,9 @@ class Variable : public Object {
   explicit Variable(std::string name) : name_(std::move(name)) {}
 
   const std::string& name() const { return name_; }
+
+  // Says, in the error for a read that comes too soon, what should have been run first.
+  void SetRemedy(std::string remedy);
 
   // Counters that grow with every change, and with every change of shape or dtype.
   const std::atomic<uint64_t>& version() const { return version_; }
@@ -54,6 +57,7 @@ class Variable : public Object {
 
   const std::string name_;
   mutable std::mutex mutex_;
+  std::string remedy_;
   Tensor value_;
   std::atomic<uint64_t> version_ = 0, shape_version_ = 0;
   Bets value_bets_, shape_bets_;

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <utility>
 
-#include "core/function_ref.h"
 #include "core/tensor.h"
+#include "runnel/function_ref.h"
 
 namespace runnel {
 

@@ -1,8 +1,8 @@
 #include "format/bundle_index.h"
 
 #include "format/crc32c.h"
-#include "format/graph_def.h"
 #include "format/wire.h"
+#include "runnel/graph_def.h"
 
 namespace runnel {
 namespace {

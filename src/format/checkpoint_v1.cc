@@ -3,10 +3,10 @@
 #include <deque>
 
 #include "format/checkpoint.h"
-#include "format/graph_def.h"
 #include "format/sorted_table.h"
 #include "format/tensor_proto.h"
 #include "format/wire.h"
+#include "runnel/graph_def.h"
 
 namespace runnel {
 namespace {

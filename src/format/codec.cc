@@ -52,18 +52,28 @@ M ReadMessageFile(const std::string& path) {
                              what);
 }
 
-template AssetFileDef Decode(std::string_view, Code, std::string_view);
-template ConfigProto Decode(std::string_view, Code, std::string_view);
-template FunctionDef Decode(std::string_view, Code, std::string_view);
-template GraphDef Decode(std::string_view, Code, std::string_view);
-template TensorProto Decode(std::string_view, Code, std::string_view);
+#define RUNNEL_MESSAGE(M)                                      \
+  template M Decode(std::string_view, Code, std::string_view); \
+  template std::string Encode(const M&)
+RUNNEL_MESSAGE(AssetFileDef);
+RUNNEL_MESSAGE(AttrValue);
+RUNNEL_MESSAGE(ConfigProto);
+RUNNEL_MESSAGE(FunctionDef);
+RUNNEL_MESSAGE(GraphDef);
+RUNNEL_MESSAGE(LazyFunctionDef);
+RUNNEL_MESSAGE(MetaGraphDef);
+RUNNEL_MESSAGE(NameAttrList);
+RUNNEL_MESSAGE(NodeDef);
+RUNNEL_MESSAGE(OpDef);
+RUNNEL_MESSAGE(OpList);
+RUNNEL_MESSAGE(RunMetadata);
+RUNNEL_MESSAGE(RunOptions);
+RUNNEL_MESSAGE(TensorProto);
+RUNNEL_MESSAGE(TensorShapeProto);
+RUNNEL_MESSAGE(VariableDef);
+RUNNEL_MESSAGE(VersionDef);
+template FunctionDef DecodeText(std::string_view, Code, std::string_view);
 template GraphDef DecodeText(std::string_view, Code, std::string_view);
-template std::string Encode(const AttrValue&);
-template std::string Encode(const GraphDef&);
-template std::string Encode(const MetaGraphDef&);
-template std::string Encode(const NameAttrList&);
-template std::string Encode(const OpList&);
-template std::string Encode(const TensorProto&);
 template GraphDef ReadMessageFile(const std::string&);
 template SavedModelDef ReadMessageFile(const std::string&);
 

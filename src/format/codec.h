@@ -4,7 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "format/saved_model_def.h"
+#include "format/tensor_proto.h"
+#include "runnel/config.h"
+#include "runnel/saved_model_def.h"
 
 namespace runnel {
 

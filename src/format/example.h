@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/function_ref.h"
 #include "core/tensor.h"
+#include "runnel/function_ref.h"
 
 namespace runnel {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/file.h"
-#include "core/function_ref.h"
+#include "runnel/function_ref.h"
 
 namespace runnel {
 

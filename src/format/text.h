@@ -31,6 +31,12 @@ void ReadScalar(TextScanner& scanner, T& value) {
         word.starts_with("DT_") ? DTypeEnumerator(word) : static_cast<int>(scanner.Integer(word));
     if (number < 0) scanner.Fail(fmt::format("'{}' is not a dtype", word));
     value = DType{number};
+  } else if constexpr (std::is_enum_v<T>) {
+    const std::span<const std::string_view> names = EnumeratorNames(value);
+    const auto found = std::ranges::find(names, word);
+    if (found == names.end())
+      scanner.Fail(fmt::format("'{}' is not allowed here{}", word, Suggestion(word, names)));
+    value = static_cast<T>(found - names.begin());
   } else {
     const uint64_t bits = scanner.Integer(word);
     if (sizeof(T) < sizeof bits && !std::in_range<T>(static_cast<int64_t>(bits))) {

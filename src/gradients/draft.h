@@ -16,7 +16,7 @@ struct Differentiation {
   const FunctionLibrary& library;
   std::string prefix;  // Of the new nodes' names.
   FunctionDefLibrary new_functions = {};
-  Environment environment = {};
+  Environment environment = Environment();
   int depth = 0;  // Of the functions that are being differentiated.
 };
 

@@ -1,8 +1,8 @@
 // Turns the calls of a draft into nodes and functions.
 #pragma once
 
-#include "core/function_ref.h"
 #include "gradients/draft.h"
+#include "runnel/function_ref.h"
 
 namespace runnel {
 

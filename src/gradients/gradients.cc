@@ -74,26 +74,11 @@ GraphChanges Differentiate(Differentiation& shared, std::span<const Port> y_port
   return WriteNodes(draft, gradients);
 }
 
-void Replace(Graph& graph, NodeDef def) {
-  const NodeSet& nodes = graph.nodes();
-  auto& node = const_cast<Node&>(*nodes.Find(def.name));
-  node.op = FindOp(def.op);
-  node.signature = &node.op->def;
-  node.def = std::move(def);
-  node.inputs.clear();
-  for (const std::string& input : node.def.input) {
-    if (!input.starts_with('^')) node.inputs.push_back(nodes.GetPort(input, Code::kInternal));
-  }
-  node.output_types.clear();
-  for (const OpDef::Arg& arg : node.signature->output_arg)
-    AppendDTypes(*node.signature, arg, node.attrs(), node.output_types);
-}
-
 void Apply(Graph& graph, GraphChanges& changes, FunctionDefLibrary functions) {
   // A changed node needs some of the new ones, and the others need its new outputs.
   std::set<std::string> early;
   for (const NodeDef& node : changes.replaced) early.insert(node.input.begin(), node.input.end());
-  GraphDef first = {.library = std::move(functions), .versions = {.producer = 2129}};
+  GraphDef first = {.library = std::move(functions), .versions = {.producer = kGraphDefVersion}};
   GraphDef second = {.versions = first.versions};
   for (auto node = changes.added.rbegin(); node != changes.added.rend(); ++node) {
     const bool is_early =
@@ -104,7 +89,8 @@ void Apply(Graph& graph, GraphChanges& changes, FunctionDefLibrary functions) {
   std::ranges::reverse(first.node);
   std::ranges::reverse(second.node);
   graph.Import(std::move(first));
-  for (NodeDef& node : changes.replaced) Replace(graph, std::move(node));
+  for (NodeDef& node : changes.replaced)
+    graph.Edit(graph.FindNode(node.name), [&](NodeDef& def) { def = std::move(node); });
   graph.Import(std::move(second));
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "format/codec.h"
+
 namespace runnel {
 namespace {
 
@@ -23,6 +25,8 @@ bool SameValue(const AttrValue& a, const AttrValue& b) {
                  y.func.size() ==
              0;
 }
+
+}  // namespace
 
 std::string_view KindOf(const AttrValue& value) {
   if (value.s) return "string";
@@ -44,6 +48,8 @@ std::string_view KindOf(const AttrValue& value) {
   if (!list.tensor.empty()) return "list(tensor)";
   return list.func.empty() ? "empty" : "list(func)";
 }
+
+namespace {
 
 template <class T>
 void CheckAllowed(const std::string& name, const std::optional<T>& one, const std::vector<T>& many,
@@ -111,10 +117,7 @@ Attrs Attrs::Owning(Map<AttrValue> map) {
 
 Attrs Attrs::With(std::initializer_list<NamedAttr> changes) const {
   Map<AttrValue> changed = map();
-  for (const NamedAttr& change : changes) {
-    std::erase_if(changed, [&](const auto& entry) { return entry.key == change.key; });
-    changed.push_back(change);
-  }
+  for (const NamedAttr& change : changes) SetAttr(changed, change.key, change.value);
   return Owning(std::move(changed));
 }
 
@@ -123,8 +126,12 @@ const Map<AttrValue>& Attrs::map() const {
   return map_ ? *map_ : empty;
 }
 
+const AttrValue* Attrs::Find(std::string_view name) const {
+  return map_ ? runnel::Find(*map_, name) : nullptr;
+}
+
 const AttrValue& Attrs::Get(const OpDef& def, std::string_view name) const {
-  if (const AttrValue* value = map_ ? Find(*map_, name) : nullptr) return *value;
+  if (const AttrValue* value = Find(name)) return *value;
   const auto declared = std::ranges::find(def.attr, name, &OpDef::Attr::name);
   Require(declared != def.attr.end() && declared->default_value, "the attribute '{}' is missing",
           name);
@@ -152,15 +159,74 @@ const AttrValue::List& ListOf(const AttrValue& value) {
   return value.list ? *value.list : empty;
 }
 
-int64_t ListLength(const AttrValue& value) {
-  const AttrValue::List& l = ListOf(value);
-  return static_cast<int64_t>(l.s.size() + l.i.size() + l.f.size() + l.b.size() + l.type.size() +
-                              l.shape.size() + l.tensor.size() + l.func.size());
+void InferAttrs(const OpDef& def, std::span<const DType> inputs, std::span<const int> lengths,
+                Map<AttrValue>& attrs) {
+  const auto infer = [&](const std::string& name, const auto& value) {
+    if (!name.empty() && Find(attrs, name) == nullptr) attrs.push_back(NamedAttr(name, value));
+  };
+  for (size_t i = 0; i < def.input_arg.size(); ++i) {
+    const OpDef::Arg& arg = def.input_arg[i];
+    const std::string& counter = arg.number_attr.empty() ? arg.type_list_attr : arg.number_attr;
+    int64_t length = std::ssize(inputs) - static_cast<int64_t>(def.input_arg.size() - i - 1);
+    if (const AttrValue* given = Find(attrs, counter))
+      length = given->i.value_or(ListLength(*given));
+    if (i < lengths.size()) length = lengths[i];
+    if (counter.empty()) length = 1;
+    Require(length >= 0 && length <= std::ssize(inputs), "the input '{}' is missing", arg.name);
+    if (!arg.number_attr.empty()) infer(arg.number_attr, length);
+    if (length > 0) infer(arg.type_attr, RemoveRef(inputs[0]));
+    if (!arg.type_list_attr.empty()) {
+      std::vector<DType> dtypes(length);
+      std::ranges::transform(inputs.first(length), dtypes.begin(), RemoveRef);
+      infer(arg.type_list_attr, dtypes);
+    }
+    inputs = inputs.subspan(length);
+  }
+}
+
+void AddDefaults(const OpDef& def, Map<AttrValue>& attrs) {
+  for (const OpDef::Attr& attr : def.attr) {
+    if (attr.default_value && Find(attrs, attr.name) == nullptr)
+      attrs.push_back({{}, attr.name, *attr.default_value});
+  }
+}
+
+void AppendKey(const Map<AttrValue>& attrs, std::string& key) {
+  const auto append = [&](char kind, const auto& plain) {
+    key.append(1, kind).append(reinterpret_cast<const char*>(&plain), sizeof plain);
+  };
+  for (const auto& entry : attrs) {
+    const AttrValue& value = entry.value;
+    key.append(entry.key.c_str(), entry.key.size() + 1);
+    if (value.type) {
+      append('t', *value.type);
+    } else if (value.b) {
+      append('b', *value.b);
+    } else if (value.i) {
+      append('i', *value.i);
+    } else {
+      const std::string bytes = Encode(value);
+      append('m', bytes.size());
+      key += bytes;
+    }
+  }
+}
+
+int ArgLength(const OpDef& def, std::span<const OpDef::Arg> args, std::string_view name,
+              const Attrs& attrs) {
+  const auto arg = std::ranges::find(args, name, &OpDef::Arg::name);
+  Require(arg != args.end(), "'{}' has no such argument as '{}'", def.name, name);
+  if (!arg->type_list_attr.empty())
+    return static_cast<int>(ListLength(attrs.Get(def, arg->type_list_attr)));
+  return arg->number_attr.empty()
+             ? 1
+             : static_cast<int>(attrs.Get(def, arg->number_attr).i.value_or(0));
 }
 
 void CheckAttrs(const OpDef& def, const Attrs& attrs) {
   for (const OpDef::Attr& attr : def.attr) {
     const AttrValue& value = attrs.Get(def, attr.name);
+    if (value.placeholder) continue;  // For a function's caller to fill in.
     const std::string_view kind = KindOf(value);
     Require(kind == attr.type || (kind == "empty" && attr.type.starts_with("list(")),
             "expected the attribute '{}' to be {}, but it is {}", attr.name, attr.type, kind);

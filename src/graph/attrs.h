@@ -1,58 +1,30 @@
+// Attributes against the signatures that declare them.
 #pragma once
 
-#include <initializer_list>
-#include <memory>
 #include <string_view>
 #include <vector>
 
-#include "format/graph_def.h"
+#include "format/tensor_proto.h"
+#include "runnel/attrs.h"
 
 namespace runnel {
 
-// An attribute as code writes one: {"axis", 1}.
-struct NamedAttr : MapEntry<AttrValue> {
-  NamedAttr(std::string_view name, AttrValue any);
-  NamedAttr(std::string_view name, const Shape& shape);
-  NamedAttr(std::string_view name, int64_t i);
-  NamedAttr(std::string_view name, int i) : NamedAttr(name, int64_t{i}) {}
-  NamedAttr(std::string_view name, float f);
-  NamedAttr(std::string_view name, bool b);
-  NamedAttr(std::string_view name, DType type);
-  NamedAttr(std::string_view name, std::string s);
-  NamedAttr(std::string_view name, const char* s) : NamedAttr(name, std::string(s)) {}
-  NamedAttr(std::string_view name, Ints list);
-  NamedAttr(std::string_view name, std::vector<DType> list);
-};
+// "int", "list(shape)"; "empty" for a list with no elements.
+std::string_view KindOf(const AttrValue& value);
 
-// An immutable set of attributes, cheap to copy.
-class Attrs {
- public:
-  Attrs() = default;
-  Attrs(std::initializer_list<NamedAttr> attrs);
-  // Refers to `map`, which must outlive every copy.
-  explicit Attrs(const Map<AttrValue>& map) : map_(std::shared_ptr<void>(), &map) {}
+// Adds the attributes that `attrs` lacks and that follow from the inputs. `lengths` has the number
+// of tensors given for each input; it may be empty, if the attributes or the total tell.
+void InferAttrs(const OpDef& def, std::span<const DType> inputs, std::span<const int> lengths,
+                Map<AttrValue>& attrs);
+// Adds those that `attrs` lacks and that have defaults.
+void AddDefaults(const OpDef& def, Map<AttrValue>& attrs);
 
-  static Attrs Owning(Map<AttrValue> map);
+// Appends bytes that tell `attrs` from all others.
+void AppendKey(const Map<AttrValue>& attrs, std::string& key);
 
-  // These attributes, with some added or replaced.
-  Attrs With(std::initializer_list<NamedAttr> changes) const;
-  const Map<AttrValue>& map() const;
-
-  // The attribute, or else its default in `def`. Throws if there is neither.
-  const AttrValue& Get(const OpDef& def, std::string_view name) const;
-
-  // Equal sets compare equal unless they hold separately stored shapes, tensors or functions.
-  bool SameAs(const Attrs& other) const;
-  size_t Hash() const;
-
- private:
-  std::shared_ptr<const Map<AttrValue>> map_;
-};
-
-// The list that `value` holds, or an empty one.
-const AttrValue::List& ListOf(const AttrValue& value);
-
-int64_t ListLength(const AttrValue& value);
+// How many tensors the argument of this name stands for.
+int ArgLength(const OpDef& def, std::span<const OpDef::Arg> args, std::string_view name,
+              const Attrs& attrs);
 
 // Throws unless every attribute of `def` is given, or has a default, and is as `def` declares it.
 void CheckAttrs(const OpDef& def, const Attrs& attrs);

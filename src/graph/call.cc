@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "graph/known_dims.h"
-#include "graph/node.h"
+#include "runnel/node.h"
 
 namespace runnel {
 namespace {

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/devices.h"
 #include "core/resource_store.h"
 #include "core/weight_cache.h"
 #include "graph/attrs.h"
@@ -25,6 +26,7 @@ using Callee = std::function<std::vector<Tensor>(std::span<const Tensor> argumen
 
 // What a session shares with all its plans.
 struct Environment {
+  Devices devices;
   ResourceStore resources;
   WeightCache weights;
   // Looks a function up, for the ops that call one at run time.
@@ -70,6 +72,7 @@ struct Call {
   Value* guard = nullptr;        // If not null, a bool: the call runs only when it is true.
   const Node* origin = nullptr;  // For messages.
   Environment* environment = nullptr;
+  int device = 0;                     // Until the block is divided among the devices.
   mutable bool lacks_values = false;  // The shape rule asked for a value that is not a constant.
   bool dead = false;
   size_t position = 0;  // In its block; kept up by passes.

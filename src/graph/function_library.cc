@@ -117,7 +117,42 @@ Function Build(FunctionDef def, const Attrs& attrs, const FunctionLibrary& libra
 
 }  // namespace
 
+LazyFunctionDef ToLazy(const FunctionDef& def) {
+  return Decode<LazyFunctionDef>(Encode(def), Code::kInternal, "a function");
+}
+
+Function FunctionOfNode(NodeDef def, const FunctionLibrary& library) {
+  const OpType* op = FindPublicOp(def.op);
+  if (op == nullptr) FailUnknownOp(def.op);
+  if (def.name.empty()) def.name = def.op;
+  std::vector<DType> inputs;
+  Naming(def, [&] {
+    CheckAttrs(op->def, def);
+    for (const OpDef::Arg& arg : op->def.input_arg) AppendDTypes(op->def, arg, def, inputs);
+  });
+  std::vector<NodeDef> nodes;
+  def.input.clear();
+  for (const DType dtype : inputs) {
+    const std::string& name = def.input.emplace_back(fmt::format("input {}", nodes.size()));
+    nodes.push_back({.name = name, .op = "Placeholder", .attr = {NamedAttr("dtype", dtype)}});
+  }
+  Function function = {.name = def.op};
+  nodes.push_back(std::move(def));
+  function.nodes.Add(std::move(nodes), library);
+  const Node& node = function.nodes[function.nodes.size() - 1];
+
+  for (int id = 0; id < node.id; ++id) function.arguments.push_back(&function.nodes[id]);
+  for (int i = 0; i < node.num_outputs(); ++i) function.results.push_back({&node, i});
+  function.effects = {&node};
+  return function;
+}
+
 std::vector<std::string> FunctionLibrary::Add(FunctionDefLibrary library) {
+  for (const GradientDef& def : library.gradient) {
+    const std::string* old = FindGradient(def.function_name);
+    Require(!old || *old == def.gradient_func, "the function '{}' already has another gradient",
+            def.function_name);
+  }
   std::vector<std::string> added;
   for (LazyFunctionDef& def : library.function) {
     const std::string name = def.signature.name;
@@ -130,11 +165,20 @@ std::vector<std::string> FunctionLibrary::Add(FunctionDefLibrary library) {
       Fail(Code::kInvalidArgument, "the graph already has a different function named '{}'", name);
     }
   }
+  for (const GradientDef& def : library.gradient) gradients_[def.function_name] = def.gradient_func;
   return added;
 }
 
 void FunctionLibrary::Remove(const std::vector<std::string>& names) {
-  for (const std::string& name : names) defs_.erase(name);
+  for (const std::string& name : names) {
+    defs_.erase(name);
+    gradients_.erase(name);
+  }
+}
+
+const std::string* FunctionLibrary::FindGradient(const std::string& name) const {
+  const auto found = gradients_.find(name);
+  return found == gradients_.end() ? nullptr : &found->second;
 }
 
 const OpDef* FunctionLibrary::FindSignature(const std::string& name) const {
@@ -167,6 +211,7 @@ const Function& FunctionLibrary::Instantiate(const std::string& name,
 FunctionDefLibrary FunctionLibrary::ToDef() const {
   FunctionDefLibrary library;
   for (const auto& [name, def] : defs_) library.function.push_back(def);
+  for (const auto& [name, gradient] : gradients_) library.gradient.push_back({{}, name, gradient});
   return library;
 }
 

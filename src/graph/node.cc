@@ -1,8 +1,25 @@
-#include "graph/node.h"
+#include "runnel/node.h"
+
+#include "graph/attrs.h"
+#include "graph/op.h"
 
 namespace runnel {
 
 std::string Port::name() const { return fmt::format("{}:{}", node->name(), index); }
+
+Role Node::role() const { return op ? op->role : Role::kNone; }
+
+NodeDef Node::FullDef() const {
+  NodeDef full = def;
+  if (op) AddDefaults(op->def, full.attr);
+  return full;
+}
+
+// Only RefMerge takes a list of references.
+bool Node::TakesReference(size_t input) const {
+  if (role() == Role::kMerge) input = 0;
+  return signature && input < signature->input_arg.size() && signature->input_arg[input].is_ref;
+}
 
 void Node::CheckInputTypes(std::span<const DType> dtypes) const {
   if (signature == nullptr) return;
@@ -16,14 +33,15 @@ void Node::CheckInputTypes(std::span<const DType> dtypes) const {
         RemoveRef(dtypes[i]) == expected[i])
       continue;
     Fail(Code::kInvalidArgument, "expected input {} to be {}, but '{}' is {}", i, expected[i],
-         inputs[i].name(), dtypes[i]);
+         i < inputs.size() ? inputs[i].name() : def.input[i], dtypes[i]);
   }
 }
 
 Shape Node::DeclaredShape(int output) const {
   const bool variable = op && inputs.empty() && output_types.size() == 1 && IsRef(output_types[0]);
   if (role() == Role::kPlaceholder || variable || def.op == "PlaceholderWithDefault") {
-    return ToShape(*attr("shape").shape);
+    const AttrValue& declared = attr("shape");
+    return declared.shape ? ToShape(*declared.shape) : Shape::Unknown();
   }
   const AttrValue* recorded = Find(def.attr, "_output_shapes");
   if (recorded == nullptr || output >= std::ssize(ListOf(*recorded).shape)) return Shape::Unknown();

@@ -5,11 +5,37 @@
 #include <unordered_map>
 #include <vector>
 
-#include "graph/node.h"
+#include "graph/attrs.h"
+#include "graph/op.h"
+#include "runnel/node.h"
 
 namespace runnel {
 
 class FunctionLibrary;
+
+// In the attribute "_class", this and a name ask for the device of that node.
+inline constexpr std::string_view kColocatedWith = "loc:@";
+// On a node that gives a variable its first value: the collection that the variable is in.
+inline constexpr std::string_view kInitializes = "_initializes";
+
+// Adds the node's name to whatever `step` throws.
+void Naming(const NodeDef& def, const auto& step) {
+  try {
+    step();
+  } catch (Error& error) {
+    error.AtNode(def.name, def.op);
+    throw;
+  }
+}
+
+// "node", "node:1" or "^node", as a name and an index, which is Port::kControl for the last.
+std::pair<std::string_view, int> SplitInput(std::string_view input);
+
+std::string InputName(std::string_view node, int index);
+inline std::string InputName(const Port& port) { return InputName(port.node->name(), port.index); }
+
+// Throws unless a builder may give a node this name.
+void CheckNodeName(std::string_view name);
 
 // Nodes, linked and checked: the contents of a graph or of a function's body.
 class NodeSet {
@@ -17,6 +43,14 @@ class NodeSet {
   // Adds all of `defs`, in any order, or throws and adds none. Ops that Runnel lacks are let in;
   // they fail only when they are needed.
   void Add(std::vector<NodeDef> defs, const FunctionLibrary& library);
+
+  // A node from a builder. Its op must exist, and its inputs too.
+  const Node& AddOne(NodeDef def, const FunctionLibrary& library);
+  // Drops the latest nodes, which nothing else may use.
+  void Truncate(int size);
+  // Keeps the name. The types of the inputs are checked only when the node is compiled,
+  // since it may take several changes to make them fit again.
+  void Replace(int id, NodeDef def, const FunctionLibrary& library);
 
   int size() const { return static_cast<int>(nodes_.size()); }
   const Node& operator[](int id) const { return *nodes_[id]; }
@@ -29,7 +63,10 @@ class NodeSet {
   Port GetPort(std::string_view name, Code code) const;
 
  private:
-  void Link(Node& node) const;
+  Node& Append(NodeDef def);
+  void FindInputs(Node& node) const;
+  void Link(Node& node);
+  void SetConsuming(const Node& node, bool consuming);
   void CheckAcyclic(int first) const;
 
   std::vector<std::unique_ptr<Node>> nodes_;

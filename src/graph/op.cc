@@ -45,9 +45,19 @@ const OpType* FindOp(std::string_view name) {
   OpIndex::Entry& entry = found->second;
   std::call_once(entry.parsed, [&] {
     entry.type = std::make_unique<OpType>(OpType{*entry.op, ParseSignature(entry.op->signature)});
-    entry.type->def.summary = entry.op->summary;
+    OpDef& def = entry.type->def;
+    def.summary = entry.op->summary;
+    const auto has_state = [](const OpDef::Arg& arg) {
+      return arg.is_ref || arg.type == DType::kResource;
+    };
+    def.is_stateful = entry.op->Has(kStateful) ||
+                      (def.input_arg.empty() && std::ranges::any_of(def.output_arg, has_state));
   });
   return entry.type.get();
+}
+
+void FailUnknownOp(std::string_view name) {
+  Fail(Code::kNotFound, "Runnel does not have the op '{}'{}", name, Suggestion(name, OpNames()));
 }
 
 std::vector<std::string_view> OpNames() {

@@ -7,9 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "format/graph_def.h"
+#include "format/tensor_proto.h"
 #include "kernels/map.h"
 #include "kernels/strided_view.h"
+#include "runnel/graph_def.h"
 
 namespace runnel {
 
@@ -71,6 +72,9 @@ enum class Role : uint8_t {
   kExit,
   kNextIteration,
   kLoopCond,
+  kTrigger,
+  kSend,
+  kRecv,
 };
 
 // An entry has a signature and a summary, and says how the op is computed in one of these ways:
@@ -131,6 +135,12 @@ struct OpType : Op {
 
 // Null if there is no such op.
 const OpType* FindOp(std::string_view name);
+// The same, among those that graphs may use.
+inline const OpType* FindPublicOp(std::string_view name) {
+  return name.starts_with('_') ? nullptr : FindOp(name);
+}
+// Throws NOT_FOUND, with the nearest name.
+[[noreturn]] void FailUnknownOp(std::string_view name);
 // The ops that graphs may use, sorted.
 std::vector<std::string_view> OpNames();
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/dtype.h"
 #include "format/text_scanner.h"
 
 namespace runnel {

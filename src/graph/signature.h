@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "format/graph_def.h"
+#include "runnel/graph_def.h"
 
 namespace runnel {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/function_ref.h"
 #include "core/thread_pool.h"
+#include "runnel/function_ref.h"
 
 namespace runnel {
 

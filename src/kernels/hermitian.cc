@@ -5,8 +5,8 @@
 #include <cmath>
 #include <limits>
 
-#include "core/function_ref.h"
 #include "kernels/reflections.h"
+#include "runnel/function_ref.h"
 
 namespace runnel {
 namespace {

@@ -1,6 +1,6 @@
 #include "ops/family.h"
 
-#include "graph/node.h"
+#include "runnel/node.h"
 
 namespace runnel {
 

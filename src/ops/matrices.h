@@ -1,8 +1,8 @@
 // What the ops on the matrices in the last two axes share.
 #pragma once
 
-#include "core/function_ref.h"
 #include "ops/term_axes.h"
+#include "runnel/function_ref.h"
 
 namespace runnel {
 

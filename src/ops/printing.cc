@@ -6,11 +6,12 @@
 #include <limits>
 
 #include "core/file.h"
+#include "core/print_listeners.h"
 #include "core/representation.h"
 #include "format/numbers.h"
-#include "graph/node.h"
 #include "ops/gradient.h"
 #include "ops/strings.h"
+#include "runnel/node.h"
 
 namespace runnel {
 namespace {
@@ -147,7 +148,7 @@ void RunPrintV2(Context& x) {
           "expected the stream stdout, stderr, log(info), log(warning), log(error) or file://PATH, "
           "got '{}'",
           stream);
-  Show(text, stream == "stdout" ? stdout : stderr);
+  if (!TellPrintListeners(text)) Show(text, stream == "stdout" ? stdout : stderr);
 }
 
 constexpr Op kOps[] = {

@@ -73,7 +73,8 @@ RandomSource::RandomSource(const Call& c) {
   const int64_t seed = c.Int("seed");
   const int64_t seed2 = c.Int("seed2");
   stream_ = c.environment->resources.Get<Stream>(
-      "", fmt::format("{} {} {}", static_cast<const void*>(c.origin), seed, seed2), seed, seed2);
+      ResourceStore::kOfKernels,
+      fmt::format("{} {} {}", static_cast<const void*>(c.origin), seed, seed2), seed, seed2);
 }
 
 void RandomSource::CheckInputs(const Call& c) {

@@ -1,18 +1,67 @@
 // Variables. To the compiler a reference is a handle too, so the ops on references lower to the ops
 // on resources.
+#include "graph/node_set.h"
 #include "ops/chain_update.h"
 #include "ops/family.h"
 #include "ops/gradient.h"
+#include "runnel/saved_model_def.h"
 
 namespace runnel {
 namespace {
 
 Variable& VariableOf(const Tensor& handle) { return handle.object<Variable>("variable"); }
 
+// What gives the variable of this node its first value.
+std::string RemedyFor(const Node& node) {
+  std::string remedy;
+  for (const Port& consumer : node.consumers) {
+    const Node& assign = *consumer.node;
+    if (consumer.index != 0 || (assign.def.op != "Assign" && assign.def.op != "AssignVariableOp"))
+      continue;
+    const AttrValue* collection = assign.attrs().Find(kInitializes);
+    if (collection && collection->s == kLocalVariables)
+      return fmt::format(
+          "it is a local variable, so run LocalVariablesInitializer or its initializer '{}'",
+          assign.name());
+    if (collection)
+      return fmt::format(
+          "run GlobalVariablesInitializer or its initializer '{}', or restore a checkpoint",
+          assign.name());
+    if (remedy.empty())
+      remedy = fmt::format("run its initializer '{}', or restore a checkpoint", assign.name());
+  }
+  return remedy;
+}
+
 Lowered LowerHandle(Builder& b, const Call& c) {
   const std::string name = ResourceName(c);
-  return b.Constant(Tensor::OfObject(
-      DType::kResource, c.environment->resources.Get<Variable>(c.String("container"), name, name)));
+  if (name == kAnonymousName) return b("_NewVariable", {});
+  const auto variable = c.environment->resources.Get<Variable>(c.String("container"), name, name);
+  if (!variable->Peek().value) variable->SetRemedy(RemedyFor(*c.origin));
+  return b.Constant(Tensor::OfObject(DType::kResource, variable));
+}
+
+// It is taken out of its reference by DestroyTemporaryVariable.
+Lowered LowerTemporary(Builder& b, const Call& c) {
+  const Shape shape = c.ShapeAttr("shape");
+  Require(shape.known(), "expected a whole shape, got {}", shape);
+  Value* handle = b("_NewVariable", {});
+  b.Emit("AssignVariableOp", {handle, b("Fill", {b.Vector(shape.ToInts()),
+                                                 b.Constant(Tensor::Zeros(c.Type("dtype"), {}))})});
+  return handle;
+}
+
+void RunCountUpTo(Context& x) {
+  Variable& variable = VariableOf(x.in(0));
+  const int64_t limit = x.call().Int("limit");
+  variable.Update(x.call().out_dtype(), [&](const Tensor& value) {
+    Require(value.rank() == 0, "expected the variable '{}' to be a scalar, got the shape {}",
+            variable.name(), value.shape());
+    if (value.ToInt() >= limit)
+      Fail(Code::kOutOfRange, "the variable '{}' has reached the limit of {}", variable.name(),
+           limit);
+    Dispatch(Indices{}, value.dtype(), [&]<class T> { *x.out<T>() = value.item<T>()++; });
+  });
 }
 
 Lowered LowerRead(Builder& b, const Call& c) {
@@ -120,6 +169,16 @@ constexpr Op kOps[] = {
          "debug_name: string = '', dtype: type, shape: shape, allowed_devices: list(string) = []}",
      .summary = "A handle to the variable of this container and name.",
      .lower = LowerHandle},
+    {.signature = "_NewVariable() -> (resource: resource)",
+     .summary = "A handle to a variable that is new in each run, and has no name.",
+     .shape = ScalarShapes,
+     .run = [](Context& x) { *x.out<Handle>() = std::make_shared<Variable>("(anonymous)"); },
+     .traits = kStateful | kReadOnly},
+    {.signature = "ResourceCountUpTo(resource: resource) -> (output: T) {limit: int, T: indices}",
+     .summary = "Adds 1 to a variable and gives its old value, until that is `limit`.",
+     .shape = ScalarShapes,
+     .run = RunCountUpTo,
+     .traits = kStateful | kInPlace},
     {.signature = "ReadVariableOp(resource: resource) -> (value: dtype) {dtype: type}",
      .summary = "A variable's value now, which later writes do not change.",
      .lower = LowerRead,
@@ -207,6 +266,23 @@ constexpr Op kOps[] = {
      .lower = LowerSub,
      .gradient = NoGradient,
      .traits = kStateful},
+    {.signature = "CountUpTo(ref: &T) -> (output: T) {limit: int, T: indices}",
+     .summary = "ResourceCountUpTo, for a reference.",
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       return b("ResourceCountUpTo", c.inputs, {{"limit", c.Int("limit")}, {"T", c.out_dtype()}});
+     },
+     .traits = kStateful},
+    {.signature =
+         "TemporaryVariable() -> (ref: &dtype) {shape: shape, dtype: type, var_name: string = ''}",
+     .summary = "A reference to a variable that lasts for one run.",
+     .lower = LowerTemporary,
+     .traits = kStateful | kReadOnly},
+    {.signature = "DestroyTemporaryVariable(ref: &T) -> (value: T) {var_name: string}",
+     .summary = "The last value of a temporary variable.",
+     .lower = [](Builder& b, const Call& c) -> Lowered {
+       return b("ReadVariableOp", c.inputs, {{"dtype", c.out_dtype()}});
+     },
+     .traits = kStateful | kReadOnly},
     {.signature = "IsVariableInitialized(ref: &dtype) -> (is_initialized: bool)",
      .summary = "Whether there is a value behind a reference.",
      .lower = [](Builder& b, const Call& c) -> Lowered {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "graph/node.h"
 #include "ops/chain_update.h"
 #include "ops/fused_epilogue.h"
+#include "runnel/node.h"
 
 namespace runnel {
 namespace {

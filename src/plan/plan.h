@@ -50,6 +50,7 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<int> results;
   int64_t arena_bytes = 0;
+  int device = 0;
 };
 
 // One line on a call: its node, its op, what is fused into it, and its shapes.

@@ -1,8 +1,8 @@
 #include "plan/workspace.h"
 
-#include <chrono>
-
+#include "core/cancellation.h"
 #include "graph/context.h"
+#include "plan/step_recorder.h"
 
 namespace runnel {
 
@@ -80,19 +80,24 @@ void Workspace::RunIn(Scratch& arena, Scratch& scratch) {
   for (const BoundStep& step : steps_) RunStep(step, scratch);
 }
 
-void Workspace::Run(std::vector<double>* seconds) {
-  if (seconds == nullptr) return RunIn(arena_, scratch_);
+void Workspace::RunWatched() {
+  const RunContext& run = RunContext::Current();
+  if (!run.watched()) return Run();
+  std::vector<StepRecorder::Time> times(run.recorder ? steps_.size() + 1 : 0);
   Begin(arena_);
-  seconds->resize(steps_.size());
-  auto start = std::chrono::steady_clock::now();
   for (size_t i = 0; i < steps_.size(); ++i) {
+    ThrowIfStopped();
+    if (run.recorder) times[i] = StepRecorder::Time::clock::now();
     RunStep(steps_[i], scratch_);
-    const auto end = std::chrono::steady_clock::now();
-    (*seconds)[i] += std::chrono::duration<double>(end - std::exchange(start, end)).count();
   }
+  if (run.recorder == nullptr) return;
+  times.back() = StepRecorder::Time::clock::now();
+  run.recorder->Record(plan_, times);
 }
 
 std::unique_ptr<Workspace> Runner::Take() {
+  if (Workspace* parked = parked_.exchange(nullptr, std::memory_order_acquire))
+    return std::unique_ptr<Workspace>(parked);
   {
     const std::lock_guard lock(mutex_);
     if (!idle_.empty()) {
@@ -105,6 +110,8 @@ std::unique_ptr<Workspace> Runner::Take() {
 }
 
 void Runner::Return(std::unique_ptr<Workspace> workspace) {
+  workspace.reset(parked_.exchange(workspace.release(), std::memory_order_acq_rel));
+  if (workspace == nullptr) return;
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(workspace));
 }

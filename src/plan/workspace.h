@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -19,16 +20,18 @@ class Workspace {
   // Set each parameter before each run. One that is borrowed must last until the results are taken.
   Tensor& parameter(size_t i) { return tensors_[i]; }
 
-  // If `seconds` is given, each step's time is added to it.
-  void Run(std::vector<double>* seconds = nullptr);
+  void Run() { RunIn(arena_, scratch_); }
+  // Between steps, also stops or takes the time as the current RunContext asks.
+  void RunWatched();
 
-  // The same, in memory that the caller lends for the run.
+  // In memory that the caller lends for the run.
   void RunIn(Scratch& arena, Scratch& scratch);
 
-  // Take each result once, in order. It keeps its memory alive, but may share it.
+  // Take each result once, in order. It keeps its memory alive, but may share it. One that a
+  // skipped step would have made is empty or stale.
   Tensor TakeResult(size_t i) {
     Tensor& tensor = tensors_[plan_.results[i]];
-    if (!tensor.buffer()) return tensor.Copy();
+    if (!tensor.buffer() && tensor) return tensor.Copy();
     return moves_result_[i] ? std::move(tensor) : tensor;
   }
 
@@ -59,6 +62,9 @@ class Workspace {
 class Runner {
  public:
   explicit Runner(Plan plan) : plan_(std::move(plan)) {}
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner() { delete parked_.load(); }
 
   const Plan& plan() const { return plan_; }
   std::unique_ptr<Workspace> Take();
@@ -66,6 +72,7 @@ class Runner {
 
  private:
   const Plan plan_;
+  std::atomic<Workspace*> parked_ = nullptr;  // A lone caller takes no lock.
   std::mutex mutex_;
   std::vector<std::unique_ptr<Workspace>> idle_;
 };

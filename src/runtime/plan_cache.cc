@@ -13,6 +13,29 @@ constexpr int kMissesToDeservePlan = 8;
 
 }  // namespace
 
+std::vector<const Tensor*> PointersTo(std::span<const Tensor> tensors) {
+  std::vector<const Tensor*> pointers(tensors.size());
+  std::ranges::transform(tensors, pointers.begin(), [](const Tensor& tensor) { return &tensor; });
+  return pointers;
+}
+
+std::vector<DType> DTypesOf(std::span<const Port> ports) {
+  std::vector<DType> dtypes;
+  for (const Port& port : ports) dtypes.push_back(RemoveRef(port.dtype()));
+  return dtypes;
+}
+
+void CheckFeed(const Port& port, const Tensor& feed) {
+  const DType expected = RemoveRef(port.dtype());
+  if (feed && (expected == feed.dtype() || expected == DType::kInvalid)) return;
+  Fail(Code::kInvalidArgument, "expected '{}' to be fed with {}, got {}", port.name(), expected,
+       feed ? ToString(feed.dtype()) : "an empty tensor");
+}
+
+void FailDead(const std::string& name) {
+  Fail(Code::kInvalidArgument, "'{}' has no value: it is on a branch that was not taken", name);
+}
+
 PlanCache::Entry::Entry(std::vector<FeedFact> facts, Compiled compiled)
     : facts(std::move(facts)),
       assumptions(std::move(compiled.assumptions)),
@@ -36,18 +59,47 @@ bool PlanCache::Entry::IsCurrent() const {
   return std::ranges::all_of(assumptions, &Assumption::Holds);
 }
 
-PlanCache::PlanCache(const Graph& graph, Environment& environment, Signature signature)
-    : graph_(graph), environment_(environment), signature_(std::move(signature)) {}
+PlanCache::PlanCache(Program program, Environment& environment)
+    : program_(std::move(program)), environment_(environment) {}
 
 PlanCache::~PlanCache() { delete parked_.load(); }
 
-std::unique_ptr<PlanCache::Lease> PlanCache::Acquire(Feeds feeds) {
+void PlanCache::Run(Feeds feeds, Passing passing, FunctionRef<void(size_t, Tensor&&)> receive) {
+  std::unique_ptr<Lease> lease = Acquire(feeds, false);
+  Workspace& workspace = *lease->workspace;
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    if (passing == Passing::kShare) {
+      workspace.parameter(i) = *feeds[i];
+    } else {
+      workspace.parameter(i).Borrow(*feeds[i]);
+    }
+  }
+  workspace.RunWatched();
+  for (size_t i = 0, next = 0; i < program_.signature.fetches.size(); ++i) {
+    const bool alive = !program_.allow_dead || *workspace.TakeResult(next++).data<bool>();
+    Tensor result = workspace.TakeResult(next++);
+    if (!alive) result.Reset();
+    receive(i, std::move(result));
+  }
+  Release(std::move(lease));
+}
+
+std::vector<Shape> PlanCache::Prepare(Feeds feeds) {
+  std::unique_ptr<Lease> lease = Acquire(feeds, true);
+  std::vector<Shape> shapes;
+  for (const Value* result : lease->entry->runner.plan().block->results)
+    shapes.push_back(result->shape);
+  Release(std::move(lease));
+  return shapes;
+}
+
+std::unique_ptr<PlanCache::Lease> PlanCache::Acquire(Feeds feeds, bool insist) {
   std::unique_ptr<Lease> lease(parked_.exchange(nullptr, std::memory_order_acquire));
   if (lease && lease->entry->exact && lease->entry->Accepts(feeds) && lease->entry->IsCurrent())
     return lease;
   if (lease) lease->entry->runner.Return(std::move(lease->workspace));
   lease = std::make_unique<Lease>();  // An outdated plan is freed before its successor is made.
-  lease->entry = Find(feeds);
+  lease->entry = Find(feeds, insist);
   lease->workspace = lease->entry->runner.Take();
   return lease;
 }
@@ -63,12 +115,7 @@ std::vector<FeedFact> PlanCache::FactsOf(Feeds feeds) const {
   std::vector<FeedFact> facts;
   for (size_t i = 0; i < feeds.size(); ++i) {
     const Tensor& feed = *feeds[i];
-    const Port& port = signature_.feeds[i];
-    const DType expected = RemoveRef(port.dtype());
-    if (expected != feed.dtype() && expected != DType::kInvalid) {
-      Fail(Code::kInvalidArgument, "expected '{}' to be fed with {}, got {}", port.name(), expected,
-           feed.dtype());
-    }
+    if (feed || program_.done.empty()) CheckFeed(program_.signature.feeds[i], feed);
     facts.push_back({feed.dtype(), feed.shape(),
                      feed.dtype() == DType::kBool && feed.rank() == 0 ? feed.Copy() : Tensor()});
   }
@@ -89,7 +136,7 @@ bool PlanCache::IsFrequent(const std::vector<FeedFact>& facts) {
 }
 
 // Compiling holds the lock, so that callers who arrive together compile once.
-std::shared_ptr<PlanCache::Entry> PlanCache::Find(Feeds feeds) {
+std::shared_ptr<PlanCache::Entry> PlanCache::Find(Feeds feeds, bool insist) {
   const std::lock_guard lock(mutex_);
   std::erase_if(entries_, [](const auto& entry) { return !entry->IsCurrent(); });
   const auto use = [&](bool exact) -> std::shared_ptr<Entry> {
@@ -102,7 +149,8 @@ std::shared_ptr<PlanCache::Entry> PlanCache::Find(Feeds feeds) {
   };
   if (std::shared_ptr<Entry> entry = use(true)) return entry;
   std::vector<FeedFact> facts = FactsOf(feeds);
-  if (entries_.size() < kPlansAtFirstSight || IsFrequent(facts)) return Add(std::move(facts));
+  if (insist || entries_.size() < kPlansAtFirstSight || IsFrequent(facts))
+    return Add(std::move(facts));
   if (std::shared_ptr<Entry> entry = use(false)) return entry;
   for (size_t i = 0; i < facts.size(); ++i) {
     for (const auto& entry : entries_) {
@@ -115,7 +163,7 @@ std::shared_ptr<PlanCache::Entry> PlanCache::Find(Feeds feeds) {
 }
 
 std::shared_ptr<PlanCache::Entry> PlanCache::Add(std::vector<FeedFact> facts) {
-  Compiled compiled = Compile(graph_, environment_, signature_, facts);
+  Compiled compiled = Compile(program_, environment_, facts);
   if (entries_.size() == kMostPlans) entries_.pop_back();
   return *entries_.insert(entries_.begin(),
                           std::make_shared<Entry>(std::move(facts), std::move(compiled)));

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "format/codec.h"
+#include "graph/node_set.h"
 
 namespace runnel {
 namespace {
@@ -56,25 +57,19 @@ std::string InitOpName(const MetaGraphDef& meta) {
 
 std::string NodeName(const std::string& tensor) { return tensor.substr(0, tensor.find(':')); }
 
-void RunTarget(Session& session, const std::string& name, const NamedFeeds& feeds) {
-  const NodeSet& nodes = session.graph().nodes();
-  std::vector<Port> ports;
-  std::vector<const Tensor*> tensors;
-  for (const auto& [port, tensor] : feeds) {
-    ports.push_back(nodes.GetPort(port, Code::kNotFound));
-    tensors.push_back(&tensor);
+// Empty if there is none.
+fs::path ModelFile(const std::string& folder) {
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+    if (fs::path path = fs::path(folder) / name; Exists(path)) return path;
   }
-  const Node* target = &nodes.Get(NodeName(name), Code::kNotFound);
-  session.Run({.feed_ports = ports, .feeds = tensors, .targets = {&target, 1}});
+  return {};
 }
 
 }  // namespace
 
 std::vector<MetaGraphDef> ReadSavedModel(const std::string& folder) {
-  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
-    if (const fs::path path = fs::path(folder) / name; Exists(path))
-      return ReadMessageFile<SavedModelDef>(path).meta_graphs;
-  }
+  if (const fs::path path = ModelFile(folder); !path.empty())
+    return ReadMessageFile<SavedModelDef>(path).meta_graphs;
   Fail(Code::kNotFound, "expected saved_model.pb or saved_model.pbtxt in '{}', but {}", folder,
        Exists(folder) ? "neither is there" : "there is no such folder");
 }
@@ -98,7 +93,28 @@ std::vector<std::string> LoadingOps(const MetaGraphDef& meta) {
           NodeName(InitOpName(meta))};
 }
 
-void InitializeSavedModel(Session& session, const MetaGraphDef& meta, const std::string& folder) {
+// A checkpoint does not hold local variables, so the error for reading one too soon must not say to
+// restore it.
+void ImportMetaGraph(MetaGraphDef& meta, Graph& graph) {
+  const CollectionDef* locals = Find(meta.collection_def, kLocalVariables);
+  if (locals && locals->bytes_list) {
+    std::set<std::string> initializers;
+    for (const std::string& bytes : locals->bytes_list->value)
+      initializers.insert(
+          Decode<VariableDef>(bytes, Code::kDataLoss, "a variable's entry").initializer_name);
+    for (NodeDef& node : meta.graph_def.node) {
+      if (initializers.contains(node.name)) AddNodeAttr(kInitializes, kLocalVariables, &node);
+    }
+  }
+  graph.Import(std::exchange(meta.graph_def, {}));
+}
+
+void InitializeSavedModel(Session& session, const MetaGraphDef& meta, const std::string& folder,
+                          const RunOptions& options) {
+  const auto run = [&](const std::string& target, const NamedFeeds& feeds) {
+    ThrowIfError(
+        session.Run(options, {feeds.begin(), feeds.end()}, {}, {target}, nullptr, nullptr));
+  };
   const NamedFeeds assets = AssetFeeds(meta, folder);
   const fs::path prefix = fs::path(folder) / "variables" / "variables";
   // A model with no variables has no checkpoint; but data with no index is a broken one.
@@ -108,9 +124,32 @@ void InitializeSavedModel(Session& session, const MetaGraphDef& meta, const std:
       std::any_of(fs::directory_iterator(prefix.parent_path(), ignored), {}, is_checkpoint_file)) {
     NamedFeeds feeds = assets;
     feeds[meta.saver_def->filename_tensor_name] = Tensor::String(prefix.string());
-    RunTarget(session, meta.saver_def->restore_op_name, feeds);
+    run(meta.saver_def->restore_op_name, feeds);
   }
-  if (const std::string init = InitOpName(meta); !init.empty()) RunTarget(session, init, assets);
+  if (const std::string init = InitOpName(meta); !init.empty()) run(init, assets);
 }
+
+std::map<std::string, SignatureDef> SignaturesOf(const MetaGraphDef& meta) {
+  std::map<std::string, SignatureDef> signatures;
+  for (const auto& entry : meta.signature_def) {
+    if (entry.key != kInitSignature) signatures[entry.key] = entry.value;
+  }
+  return signatures;
+}
+
+Status LoadSavedModel(const SessionOptions& session_options, const RunOptions& run_options,
+                      const std::string& folder, const std::unordered_set<std::string>& tags,
+                      SavedModelBundle* bundle) {
+  return Catching([&] {
+    SavedModelBundle loaded = {
+        std::make_unique<Session>(session_options, std::make_shared<Graph>()),
+        SelectMetaGraph(ReadSavedModel(folder), std::vector(tags.begin(), tags.end()), folder)};
+    ImportMetaGraph(loaded.meta_graph_def, *loaded.session->graph());
+    InitializeSavedModel(*loaded.session, loaded.meta_graph_def, folder, run_options);
+    Required(bundle, "bundle") = std::move(loaded);
+  });
+}
+
+bool MaybeSavedModelDirectory(const std::string& folder) { return !ModelFile(folder).empty(); }
 
 }  // namespace runnel

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/session.h"
+#include "runnel/saved_model.h"
 
 namespace runnel {
 
@@ -18,8 +18,12 @@ MetaGraphDef SelectMetaGraph(std::vector<MetaGraphDef> meta_graphs,
 // The names of the nodes that loading runs.
 std::vector<std::string> LoadingOps(const MetaGraphDef& meta);
 
+// Moves the nodes of `meta` into the graph.
+void ImportMetaGraph(MetaGraphDef& meta, Graph& graph);
+
 // Restores the variables and runs the init op, with the paths of the assets fed. The session's
 // graph holds the nodes of `meta`.
-void InitializeSavedModel(Session& session, const MetaGraphDef& meta, const std::string& folder);
+void InitializeSavedModel(Session& session, const MetaGraphDef& meta, const std::string& folder,
+                          const RunOptions& options = {});
 
 }  // namespace runnel

@@ -1,47 +1,45 @@
-#include "runtime/session.h"
+#include "runnel/session.h"
+
+#include <pthread.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <future>
 #include <set>
-#include <sstream>
 
-#include "compile/passes.h"
-#include "core/thread_pool.h"
+#include "plan/step_recorder.h"
+#include "runnel/function_runtime.h"
+#include "runtime/partial_run.h"
+#include "runtime/request.h"
+#include "runtime/run_scope.h"
 
 namespace runnel {
 namespace {
 
-void CheckSignature(const Graph& graph, const Signature& signature) {
-  Require(!signature.fetches.empty() || !signature.targets.empty(),
-          "there is nothing to fetch or run");
-  for (const Node* target : signature.targets) graph.Check(target);
-  for (const Port& feed : signature.feeds) graph.Check(feed);
-  for (const Port& fetch : signature.fetches) {
-    graph.Check(fetch);
-    if (IsHandle(fetch.dtype()))
-      Fail(Code::kUnimplemented, "Runnel cannot fetch '{}', which is a {}", fetch.name(),
-           fetch.dtype());
+// The sessions that Reset() reaches. Never destroyed: they may outlive static destructors.
+struct OpenSessions {
+  static OpenSessions& Get() {
+    static OpenSessions* const open = [] {
+      const auto unlock = [] { Get().mutex.unlock(); };
+      pthread_atfork([] { Get().mutex.lock(); }, unlock, unlock);
+      return new OpenSessions;
+    }();
+    return *open;
   }
-  std::set<Port> fed;
-  for (const Port& feed : signature.feeds)
-    Require(fed.insert(feed).second, "'{}' is fed more than once", feed.name());
+
+  std::mutex mutex;
+  std::set<Session*> sessions;
+};
+
+void CheckTarget(const SessionOptions& options) {
+  if (!options.target.empty()) {
+    Fail(Code::kUnimplemented, "Runnel runs only in this process, not on the target '{}'",
+         options.target);
+  }
 }
 
-// RUNNEL_DISABLE_PASSES has names separated by commas, or "all".
-std::set<std::string, std::less<>> DisabledPasses() {
-  const char* setting = std::getenv("RUNNEL_DISABLE_PASSES");
-  if (setting == nullptr) return {};
-  const std::vector<std::string_view> passes = PassNames();
-  std::set<std::string, std::less<>> disabled;
-  std::istringstream names(setting);
-  for (std::string name; std::getline(names, name, ',');) {
-    if (name == "all") return {passes.begin(), passes.end()};
-    Require(std::ranges::count(passes, name) > 0,
-            "RUNNEL_DISABLE_PASSES names '{}', which is not a pass{}", name,
-            Suggestion(name, passes));
-    disabled.insert(name);
-  }
-  return disabled;
+void CheckFeeds(const Session::Request& request) {
+  Require(request.feeds.size() == request.feed_ports.size(), "expected {} feeds, got {}",
+          request.feed_ports.size(), request.feeds.size());
 }
 
 // Like libtensorflow, a run accepts any shape that the ops can work with. But if they cannot, a
@@ -59,71 +57,279 @@ std::set<std::string, std::less<>> DisabledPasses() {
   throw Error(error);
 }
 
-}  // namespace
-
-Session::Session(std::shared_ptr<const Graph> graph, const SessionOptions& options)
-    : graph_(std::move(graph)),
-      threads_(options.threads > 0 ? std::min(options.threads, UsableCores()) : UsableCores()) {
-  ActiveInstructionSet();  // Reports a bad setting now, rather than under some node's name.
-  environment_.disabled_passes = DisabledPasses();
-  environment_.trace = options.trace;
+// The caller may write to what it is given.
+void Deliver(size_t index, Tensor&& result, Session::Receiver receive) {
+  if (!result.buffer().unique() || result.data() != result.buffer().data()) result = result.Copy();
+  receive(index, std::move(result));
 }
 
-PlanCache& Session::CacheFor(const Request& request) {
-  if (PlanCache* last = last_cache_.load(std::memory_order_acquire)) {
-    const Signature& s = last->signature();
-    if (std::ranges::equal(s.feeds, request.feed_ports) &&
-        std::ranges::equal(s.fetches, request.fetches) &&
-        std::ranges::equal(s.targets, request.targets)) {
-      return *last;
-    }
-  }
-  Signature signature = {{request.feed_ports.begin(), request.feed_ports.end()},
-                         {request.fetches.begin(), request.fetches.end()},
-                         {request.targets.begin(), request.targets.end()}};
-  const std::lock_guard lock(mutex_);
-  auto found = caches_.find(signature);
-  if (found == caches_.end()) {
-    CheckSignature(*graph_, signature);
-    found = caches_.try_emplace(signature, *graph_, environment_, signature).first;
-  }
-  last_cache_.store(&found->second, std::memory_order_release);
-  return found->second;
-}
-
-void Session::Run(const Request& request, FunctionRef<void(size_t, Tensor&&)> receive) {
-  if (closed_.load(std::memory_order_relaxed))
-    Fail(Code::kCancelled, "the session has been closed");
-  PlanCache& cache = CacheFor(request);
-  const CallerScope caller;
-  const ComputeScope scope(threads_);
+void RunPlans(PlanCache& plans, const Session::Request& request, Session::Receiver receive) {
   try {
-    std::unique_ptr<PlanCache::Lease> lease = cache.Acquire(request.feeds);
-    Workspace& workspace = *lease->workspace;
-    for (size_t i = 0; i < request.feeds.size(); ++i)
-      workspace.parameter(i).Borrow(*request.feeds[i]);
-    workspace.Run(request.profile ? &request.profile->seconds : nullptr);
-    for (size_t i = 0; i < request.fetches.size(); ++i) {
-      Tensor result = workspace.TakeResult(i);
-      // The caller may write to it.
-      if (!result.buffer().unique() || result.data() != result.buffer().data())
-        result = result.Copy();
-      receive(i, std::move(result));
-    }
-    if (request.profile && request.profile->steps.empty()) {
-      for (const Step& step : lease->entry->runner.plan().steps)
-        request.profile->steps.push_back(Describe(*step.call));
-    }
-    cache.Release(std::move(lease));
+    plans.Run(request.feeds, Passing::kBorrow,
+              [&](size_t i, Tensor&& result) { Deliver(i, std::move(result), receive); });
   } catch (const Error& error) {
     RethrowNamingFeeds(request, error);
   }
 }
 
-std::vector<Tensor> Session::Run(const Request& request) {
-  std::vector<Tensor> results;
-  Run(request, [&](size_t /*index*/, Tensor&& result) { results.push_back(std::move(result)); });
-  return results;
+struct Callable {
+  std::unique_ptr<PlanCache> plans;
+  RunOptions options;
+};
+
+}  // namespace
+
+struct Session::State {
+  State(const SessionOptions& options, std::shared_ptr<Graph> given)
+      : created(given != nullptr),
+        graph(given ? std::move(given) : std::make_shared<Graph>()),
+        timeout_ms(options.config.operation_timeout_in_ms),
+        functions(graph, options.config),
+        partial_runs(graph, functions.environment()) {
+    functions.environment().trace = options.trace;
+  }
+
+  void CheckOpen() const {
+    if (closing.IsCancelled()) Fail(Code::kCancelled, "the session has been closed");
+  }
+
+  std::atomic<bool> created;
+  const std::shared_ptr<Graph> graph;
+  const int64_t timeout_ms;
+  ProcessFunctionLibraryRuntime functions;
+  PartialRuns partial_runs;
+  CancellationManager closing;
+
+  std::mutex mutex;
+  std::map<Signature, std::unique_ptr<PlanCache>> plans;
+  std::atomic<PlanCache*> last_plans = nullptr;
+  std::map<CallableHandle, std::shared_ptr<const Callable>> callables;
+  CallableHandle next_callable = 0;
+};
+
+Session::Session(const SessionOptions& options, std::shared_ptr<Graph> graph)
+    : state_(std::make_unique<State>(options, std::move(graph))) {
+  CheckTarget(options);
+  const std::lock_guard lock(OpenSessions::Get().mutex);
+  OpenSessions::Get().sessions.insert(this);
+}
+
+Session::~Session() {
+  const std::lock_guard lock(OpenSessions::Get().mutex);
+  OpenSessions::Get().sessions.erase(this);
+}
+
+const std::shared_ptr<Graph>& Session::graph() const { return state_->graph; }
+
+const Graph& Session::CreatedGraph() const {
+  state_->CheckOpen();
+  if (!state_->created) Fail(Code::kFailedPrecondition, "the session has not been given a graph");
+  return *state_->graph;
+}
+
+ProcessFunctionLibraryRuntime& Session::functions() const { return state_->functions; }
+
+Status Session::Create(GraphDef def) {
+  if (state_->created && !def.node.empty())
+    return {Code::kAlreadyExists, "the session has a graph already; call Extend() to add to it"};
+  return Extend(std::move(def));
+}
+
+Status Session::Extend(GraphDef def) {
+  return Catching([&] {
+    state_->CheckOpen();
+    const bool has_nodes = !def.node.empty();
+    state_->graph->Import(std::move(def));
+    if (has_nodes) state_->created = true;
+  });
+}
+
+std::unique_ptr<PlanCache> Session::NewPlans(Signature signature) const {
+  CheckSignature(CreatedGraph(), signature);
+  return std::make_unique<PlanCache>(ProgramOf(state_->graph, std::move(signature)),
+                                     state_->functions.environment());
+}
+
+PlanCache& Session::PlansFor(const Request& request) {
+  CheckFeeds(request);
+  PlanCache* last = state_->last_plans.load(std::memory_order_acquire);
+  if (last && Matches(last->program().signature, request)) return *last;
+  Signature signature = SignatureOf(request);
+  const std::lock_guard lock(state_->mutex);
+  auto found = state_->plans.find(signature);
+  if (found == state_->plans.end())
+    found = state_->plans.emplace(signature, NewPlans(signature)).first;
+  state_->last_plans.store(found->second.get(), std::memory_order_release);
+  return *found->second;
+}
+
+void Session::Execute(const Request& request, FunctionRef<void()> body) const {
+  state_->CheckOpen();
+  const RunOptions* options = request.options;
+  LocalRendezvous rendezvous;
+  RunContext run = {
+      .closing = &state_->closing,
+      .cancellation = request.cancellation,
+      .deadline = DeadlineAfter(options && options->timeout_in_ms > 0 ? options->timeout_in_ms
+                                                                      : state_->timeout_ms),
+      .rendezvous = &rendezvous,
+      .pool = request.pools.intra_op_threadpool};
+  std::optional<StepRecorder> recorder;
+  if (request.metadata && options && options->trace_level != RunOptions::NO_TRACE) {
+    *request.metadata = {};
+    run.recorder =
+        &recorder.emplace(state_->functions.environment().devices, request.metadata->step_stats);
+  }
+  const auto work = [&] {
+    const RunScope scope(run, run.pool ? run.pool->NumThreads() + 1 : state_->functions.threads());
+    body();
+  };
+  ThreadPoolInterface* host = request.pools.inter_op_threadpool;
+  if (host == nullptr || host->CurrentThreadId() >= 0) return work();
+  const auto task = std::make_shared<std::packaged_task<void()>>(work);
+  std::future<void> done = task->get_future();
+  host->Schedule([task] { (*task)(); });
+  done.get();
+}
+
+Status Session::Run(const Request& request, Receiver receive) {
+  return Catching(
+      [&] { Execute(request, [&] { RunPlans(PlansFor(request), request, receive); }); });
+}
+
+Status Session::Prepare(const Request& request) {
+  return Catching([&] { Execute(request, [&] { PlansFor(request).Prepare(request.feeds); }); });
+}
+
+Status Session::Run(const NamedTensorList& inputs, const Names& output_names,
+                    const Names& target_names, std::vector<Tensor>* outputs) {
+  return Run({}, inputs, output_names, target_names, outputs, nullptr);
+}
+
+Status Session::Run(const RunOptions& options, const NamedTensorList& inputs,
+                    const Names& output_names, const Names& target_names,
+                    std::vector<Tensor>* outputs, RunMetadata* metadata,
+                    const ThreadPoolOptions& pools) {
+  return Collect(outputs, [&](Receiver receive) {
+    const NamedRequest named(CreatedGraph(), inputs, output_names, target_names);
+    Request request = named.request();
+    request.options = &options;
+    request.metadata = metadata;
+    request.pools = pools;
+    return Run(request, receive);
+  });
+}
+
+Status Session::PRunSetup(const Request& request, std::string* handle) {
+  return Catching([&] {
+    CreatedGraph();
+    Required(handle, "handle") = state_->partial_runs.Begin(SignatureOf(request));
+  });
+}
+
+Status Session::PRunSetup(const Names& input_names, const Names& output_names,
+                          const Names& target_names, std::string* handle) {
+  return Catching([&] {
+    const NamedRequest named(CreatedGraph(), input_names, output_names, target_names);
+    ThrowIfError(PRunSetup(named.request(), handle));
+  });
+}
+
+Status Session::PRun(std::string_view handle, const Request& request, Receiver receive) {
+  return Catching([&] {
+    CheckFeeds(request);
+    Execute(request, [&] {
+      state_->partial_runs.Continue(handle, request, [&](size_t i, Tensor&& result) {
+        Deliver(i, std::move(result), receive);
+      });
+    });
+  });
+}
+
+Status Session::PRun(const std::string& handle, const NamedTensorList& inputs,
+                     const Names& output_names, std::vector<Tensor>* outputs) {
+  return Collect(outputs, [&](Receiver receive) {
+    return PRun(handle, NamedRequest(CreatedGraph(), inputs, output_names, {}).request(), receive);
+  });
+}
+
+void Session::ReleasePRun(std::string_view handle, bool only_if_begun) {
+  state_->partial_runs.End(handle, only_if_begun);
+}
+
+Status Session::MakeCallable(const CallableOptions& options, CallableHandle* handle) {
+  return Catching([&] {
+    const NamedRequest named(CreatedGraph(), options.feed, options.fetch, options.target);
+    auto callable = std::make_shared<const Callable>(NewPlans(SignatureOf(named.request())),
+                                                     options.run_options);
+    const std::lock_guard lock(state_->mutex);
+    state_->callables[Required(handle, "handle") = state_->next_callable++] = std::move(callable);
+  });
+}
+
+Status Session::RunCallable(CallableHandle handle, const std::vector<Tensor>& feeds,
+                            std::vector<Tensor>* fetches, RunMetadata* metadata,
+                            const ThreadPoolOptions& pools) {
+  return Collect(fetches, [&](Receiver receive) {
+    std::unique_lock lock(state_->mutex);
+    const auto found = state_->callables.find(handle);
+    Require(found != state_->callables.end(), "there is no callable {}; was it released?", handle);
+    const std::shared_ptr<const Callable> callable = found->second;
+    lock.unlock();
+    const std::vector<const Tensor*> pointers = PointersTo(feeds);
+    const Request request = {.feed_ports = callable->plans->program().signature.feeds,
+                             .feeds = pointers,
+                             .options = &callable->options,
+                             .metadata = metadata,
+                             .pools = pools};
+    CheckFeeds(request);
+    Execute(request, [&] { RunPlans(*callable->plans, request, receive); });
+    return Status();
+  });
+}
+
+Status Session::ReleaseCallable(CallableHandle handle) {
+  return Catching([&] {
+    const std::lock_guard lock(state_->mutex);
+    Require(state_->callables.erase(handle) > 0, "there is no callable {}", handle);
+  });
+}
+
+Status Session::ListDevices(std::vector<DeviceAttributes>* devices) const {
+  return Catching([&] { Required(devices, "devices") = state_->functions.devices(); });
+}
+
+Status Session::Close() {
+  return Catching([&] {
+    state_->closing.StartCancel();
+    state_->partial_runs.EndAll();
+  });
+}
+
+Status NewSession(const SessionOptions& options, Session** session) {
+  return Catching([&] {
+    Required(session, "session") = nullptr;
+    *session = new Session(options);
+  });
+}
+
+Session* NewSession(const SessionOptions& options) {
+  Session* session = nullptr;
+  NewSession(options, &session).IgnoreError();
+  return session;
+}
+
+Status Reset(const SessionOptions& options, const std::vector<std::string>& containers) {
+  return Catching([&] {
+    CheckTarget(options);
+    const std::lock_guard lock(OpenSessions::Get().mutex);
+    for (Session* session : OpenSessions::Get().sessions) {
+      ThrowIfError(session->Close());
+      ResourceStore& resources = session->state_->functions.environment().resources;
+      if (containers.empty()) resources.Clear("");
+      for (const std::string& container : containers) resources.Clear(container);
+    }
+  });
 }
 
 }  // namespace runnel

@@ -1,8 +1,8 @@
-/* Backpropagation. c_api.h includes this at its end. */
+/* Backpropagation. */
 #ifndef TENSORFLOW_C_GRADIENTS_H_
 #define TENSORFLOW_C_GRADIENTS_H_
 
-#include "tensorflow/c/c_api.h"
+#include "tensorflow/c/graph.h"
 
 #ifdef __cplusplus
 extern "C" {

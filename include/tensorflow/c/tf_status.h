@@ -37,9 +37,17 @@ TF_CAPI_EXPORT void TF_DeleteStatus(TF_Status* status);
 
 /* Copies `message`, which is ignored for TF_OK. */
 TF_CAPI_EXPORT void TF_SetStatus(TF_Status* status, TF_Code code, const char* message);
+/* With the code that suits a value of errno. */
+TF_CAPI_EXPORT void TF_SetStatusFromIOError(TF_Status* status, int error, const char* context);
 TF_CAPI_EXPORT TF_Code TF_GetCode(const TF_Status* status);
 /* Empty for TF_OK. Valid until the status is next set or deleted. */
 TF_CAPI_EXPORT const char* TF_Message(const TF_Status* status);
+
+/* An error may carry strings by key, until the status is next set. */
+typedef void (*TF_PayloadVisitor)(const char* key, const char* value, void* capture);
+TF_CAPI_EXPORT void TF_SetPayload(TF_Status* status, const char* key, const char* value);
+TF_CAPI_EXPORT void TF_ForEachPayload(const TF_Status* status, TF_PayloadVisitor visitor,
+                                      void* capture);
 
 #ifdef __cplusplus
 }

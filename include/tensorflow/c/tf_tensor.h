@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tensorflow/c/tf_buffer.h"
 #include "tensorflow/c/tf_datatype.h"
 #include "tensorflow/c/tf_status.h"
 
@@ -41,6 +42,10 @@ TF_CAPI_EXPORT bool TF_TensorIsAligned(const TF_Tensor* tensor);
 
 /* `tensor` if the library made its memory and nothing else shares it, and else NULL. */
 TF_CAPI_EXPORT TF_Tensor* TF_TensorMaybeMove(TF_Tensor* tensor);
+/* Has no effect if the tensor's bytes are too few for the shape. */
+TF_CAPI_EXPORT void TF_SetShape(TF_Tensor* tensor, const int64_t* dims, int num_dims);
+/* Makes `to` the tensor in a serialized TensorProto. */
+TF_CAPI_EXPORT void TF_TensorFromProto(const TF_Buffer* from, TF_Tensor* to, TF_Status* status);
 /* Makes `to` share the bytes of `from`, as another dtype and shape of the same total size. */
 TF_CAPI_EXPORT void TF_TensorBitcastFrom(const TF_Tensor* from, TF_DataType dtype, TF_Tensor* to,
                                          const int64_t* dims, int num_dims, TF_Status* status);

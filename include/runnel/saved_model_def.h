@@ -1,7 +1,7 @@
-// The messages of a SavedModel, and a session's configuration.
+// The messages of a SavedModel.
 #pragma once
 
-#include "format/graph_def.h"
+#include "runnel/graph_def.h"
 
 namespace runnel {
 
@@ -69,6 +69,25 @@ struct CollectionDef : Message {
   }
 };
 
+// The collections of variables. Global ones are a model's own, and checkpoints hold them; local
+// ones are such as a metric's running sums.
+inline constexpr const char* kGlobalVariables = "variables";
+inline constexpr const char* kLocalVariables = "local_variables";
+
+// An entry of either.
+struct VariableDef : Message {
+  std::string variable_name, initializer_name, snapshot_name;
+  bool is_resource = false, trainable = false;
+
+  static void Fields(auto& m, auto&& field) {
+    field(1, "variable_name", m.variable_name);
+    field(2, "initializer_name", m.initializer_name);
+    field(3, "snapshot_name", m.snapshot_name);
+    field(5, "is_resource", m.is_resource);
+    field(7, "trainable", m.trainable);
+  }
+};
+
 struct SaverDef : Message {
   std::string filename_tensor_name;
   std::string save_tensor_name;
@@ -110,16 +129,6 @@ struct SavedModelDef : Message {
 
   static constexpr std::string_view kSkipped[] = {"saved_model_schema_version"};
   static void Fields(auto& m, auto&& field) { field(2, "meta_graphs", m.meta_graphs); }
-};
-
-struct ConfigProto : Message {
-  int32_t intra_op_parallelism_threads = 0;
-  int32_t inter_op_parallelism_threads = 0;
-
-  static void Fields(auto& m, auto&& field) {
-    field(2, "intra_op_parallelism_threads", m.intra_op_parallelism_threads);
-    field(5, "inter_op_parallelism_threads", m.inter_op_parallelism_threads);
-  }
 };
 
 }  // namespace runnel

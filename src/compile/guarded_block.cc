@@ -1,4 +1,4 @@
-#include "compile/scope.h"
+#include "compile/guarded_block.h"
 
 #include <algorithm>
 
@@ -16,16 +16,16 @@ bool AreOpposite(const Guard* a, const Guard* b) {
 
 }  // namespace
 
-BlockBuilder& Scope::Under(const Guard* guard) {
+BlockBuilder& GuardedBlock::Under(const Guard* guard) {
   builder_.guard = Implies(base_, guard) ? nullptr : guard->holds;
   return builder_;
 }
 
-Value* Scope::Holds(const Guard* guard) {
+Value* GuardedBlock::Holds(const Guard* guard) {
   return Implies(base_, guard) ? builder_.Constant(Tensor::Scalar(DType::kBool, 1)) : guard->holds;
 }
 
-const Guard* Scope::Branch(const Guard* parent, Value* predicate, bool sense) {
+const Guard* GuardedBlock::Branch(const Guard* parent, Value* predicate, bool sense) {
   const auto [entry, fresh] =
       guards_.try_emplace({parent, predicate, sense}, Guard{parent, predicate, sense, nullptr});
   if (fresh) {
@@ -36,12 +36,12 @@ const Guard* Scope::Branch(const Guard* parent, Value* predicate, bool sense) {
   return &entry->second;
 }
 
-const Guard* Scope::Both(const Guard* a, const Guard* b) {
+const Guard* GuardedBlock::Both(const Guard* a, const Guard* b) {
   if (Implies(a, b)) return a;
   return Implies(b, a) ? b : Branch(a, b->holds, true);
 }
 
-const Guard* Scope::Either(std::vector<const Guard*> guards) {
+const Guard* GuardedBlock::Either(std::vector<const Guard*> guards) {
   // The two sides of a branch together are its parent. Later guards are the more deeply nested.
   while (guards.size() > 1 && AreOpposite(guards.end()[-1], guards.end()[-2])) {
     guards.pop_back();
@@ -57,12 +57,12 @@ const Guard* Scope::Either(std::vector<const Guard*> guards) {
   return Branch(base_, any, true);
 }
 
-Value* Scope::Read(const Binding& binding, const Guard* guard) {
+Value* GuardedBlock::Read(const Binding& binding, const Guard* guard) {
   if (binding.refers_to == DType::kInvalid) return binding.value;
   return Under(guard)("ReadVariableOp", {binding.value}, {{"dtype", binding.refers_to}});
 }
 
-std::pair<Binding, Binding> Scope::Merge(std::span<const Binding> choices) {
+std::pair<Binding, Binding> GuardedBlock::Merge(std::span<const Binding> choices) {
   Ints positions;
   Values inputs;
   std::vector<const Guard*> guards;
@@ -84,7 +84,8 @@ std::pair<Binding, Binding> Scope::Merge(std::span<const Binding> choices) {
   return {{all_same ? inputs[0] : chosen[0], either}, {position, either}};
 }
 
-Value* Scope::ReadAlive(const Binding& binding, const Guard* guard, const std::string& what) {
+Value* GuardedBlock::ReadAlive(const Binding& binding, const Guard* guard,
+                               const std::string& what) {
   if (binding.value == nullptr || !Implies(guard, binding.guard)) {
     const Error error(Code::kInvalidArgument,
                       fmt::format("{} has no value: it is on a branch that was not taken", what));
@@ -93,7 +94,11 @@ Value* Scope::ReadAlive(const Binding& binding, const Guard* guard, const std::s
   return binding.value ? Read(binding, guard) : nullptr;
 }
 
-void Scope::FailUnder(const Guard* guard, const Error& error) {
+Value* GuardedBlock::IsAlive(const Binding& binding) {
+  return binding.value ? Holds(binding.guard) : builder_.Constant(Tensor(false));
+}
+
+void GuardedBlock::FailUnder(const Guard* guard, const Error& error) {
   if (guard == nullptr && !in_loop) throw Error(error);
   Under(guard).Emit("_Fail", {}, {}, error);
 }

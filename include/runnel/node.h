@@ -1,19 +1,22 @@
 #pragma once
 
 #include <compare>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "format/graph_def.h"
-#include "graph/attrs.h"
-#include "graph/op.h"
+#include "runnel/attrs.h"
 
 namespace runnel {
 
 struct Node;
+struct OpType;
+enum class Role : uint8_t;
 
-// One output of a node. It has TF_Output's layout.
+// One output of a node; or, among a node's consumers, one input. It has TF_Output's layout.
 struct Port {
+  static constexpr int kControl = -1;  // The index of an edge that carries only order.
+
   const Node* node = nullptr;
   int index = 0;
 
@@ -23,25 +26,36 @@ struct Port {
   std::string name() const;
 };
 
-// A node of a graph as the user gave it. It does not change once it is in a graph.
+// A node of a graph as the user gave it. Its graph owns it.
 struct Node {
   NodeDef def;
   int id = 0;  // Its position in the graph.
   // Null for a call of a function by name, and for an op that Runnel lacks.
   const OpType* op = nullptr;
-  const OpDef* signature =
-      nullptr;  // The op's or the function's; null for an op that Runnel lacks.
+  // The op's or the function's; null for an op that Runnel lacks.
+  const OpDef* signature = nullptr;
   std::vector<Port> inputs;
   std::vector<const Node*> controls;
   std::vector<DType> output_types;
+  std::vector<Port> consumers;
+  bool imported = true;    // It came in a GraphDef, rather than from a builder.
+  bool unchecked = false;  // It or an input has been edited, so their types may not fit.
 
   const std::string& name() const { return def.name; }
-  Role role() const { return op ? op->role : Role::kNone; }
+  const std::string& type_string() const { return def.op; }
+  const std::string& requested_device() const { return def.device; }
+  int num_inputs() const { return static_cast<int>(inputs.size()); }
+  int num_outputs() const { return static_cast<int>(output_types.size()); }
+  DType output_type(int i) const { return Port{this, i}.dtype(); }
+  // Those that were given. A builder gives the defaults too.
   Attrs attrs() const { return Attrs(def.attr); }
+
+  Role role() const;
+  // As given, or else its default. Throws if there is neither.
   const AttrValue& attr(std::string_view name) const { return attrs().Get(*signature, name); }
-  bool TakesReference(size_t input) const {
-    return signature && input < signature->input_arg.size() && signature->input_arg[input].is_ref;
-  }
+  // With the defaults that were left out.
+  NodeDef FullDef() const;
+  bool TakesReference(size_t input) const;
   // Throws unless input i may have the type dtypes[i]. kInvalid stands for one that is not known.
   void CheckInputTypes(std::span<const DType> dtypes) const;
   // The shape that a placeholder or variable declares, or that the exporter recorded.

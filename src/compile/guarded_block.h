@@ -31,10 +31,10 @@ struct Binding {
 using Bindings = std::vector<Binding>;
 
 // A block under construction, with its guards.
-class Scope {
+class GuardedBlock {
  public:
   // `base` is what holds whenever the block runs.
-  Scope(Compilation& compilation, const Guard* base)
+  GuardedBlock(Compilation& compilation, const Guard* base)
       : compilation_(compilation), base_(base), builder_(compilation, *block_) {}
 
   Compilation& compilation() const { return compilation_; }
@@ -53,6 +53,9 @@ class Scope {
   std::pair<Binding, Binding> Merge(std::span<const Binding> choices);
   // The value, which must be alive whenever `guard` holds. `what` names it in the error.
   Value* ReadAlive(const Binding& binding, const Guard* guard, const std::string& what);
+
+  // A bool that is always computed.
+  Value* IsAlive(const Binding& binding);
 
   // Makes the run fail here if `guard` holds. If it always does, throws now.
   void FailUnder(const Guard* guard, const Error& error);

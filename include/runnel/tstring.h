@@ -13,6 +13,7 @@ class TString {
   enum class Form : uint8_t { kSmall = 0, kLarge = 1, kOffset = 2, kView = 3 };
 
   TString() = default;
+  explicit TString(std::string_view text) { *this = text; }
   TString(const TString& other) { *this = other; }
   TString& operator=(const TString& other) {
     if (this == &other) return *this;

@@ -1,8 +1,7 @@
 // Graphs and functions as messages.
 #pragma once
 
-#include "format/message.h"
-#include "format/tensor_proto.h"
+#include "runnel/tensor_proto.h"
 
 namespace runnel {
 
@@ -75,14 +74,16 @@ struct NodeDef : Message {
   std::vector<std::string> input;
   std::string device;
   Map<AttrValue> attr;
+  Box<OpaqueMessage> experimental_type;
 
-  static constexpr std::string_view kSkipped[] = {"experimental_debug_info", "experimental_type"};
+  static constexpr std::string_view kSkipped[] = {"experimental_debug_info"};
   static void Fields(auto& m, auto&& field) {
     field(1, "name", m.name);
     field(2, "op", m.op);
     field(3, "input", m.input);
     field(4, "device", m.device);
     field(5, "attr", m.attr);
+    field(7, "experimental_type", m.experimental_type);
   }
 };
 
@@ -127,8 +128,9 @@ struct OpDef : Message {
   std::string name;
   std::vector<Arg> input_arg, output_arg;
   std::vector<Attr> attr;
-  std::string summary;
+  std::string summary, description;
   bool is_stateful = false;
+  std::vector<std::string> control_output;
 
   static void Fields(auto& m, auto&& field) {
     field(1, "name", m.name);
@@ -136,7 +138,9 @@ struct OpDef : Message {
     field(3, "output_arg", m.output_arg);
     field(4, "attr", m.attr);
     field(5, "summary", m.summary);
+    field(6, "description", m.description);
     field(17, "is_stateful", m.is_stateful);
+    field(20, "control_output", m.control_output);
   }
 };
 
@@ -150,12 +154,14 @@ struct FunctionDef : Message {
   OpDef signature;
   std::vector<NodeDef> node_def;
   Map<std::string> ret;
+  Map<AttrValue> attr;
   Map<std::string> control_ret;
 
   static void Fields(auto& m, auto&& field) {
     field(1, "signature", m.signature);
     field(3, "node_def", m.node_def);
     field(4, "ret", m.ret);
+    field(5, "attr", m.attr);
     field(6, "control_ret", m.control_ret);
   }
 };
@@ -169,10 +175,24 @@ struct LazyFunctionDef : Message {
   static void Fields(auto& m, auto&& field) { field(1, "signature", m.signature); }
 };
 
+// Names the function that gives another's gradient.
+struct GradientDef : Message {
+  std::string function_name, gradient_func;
+
+  static void Fields(auto& m, auto&& field) {
+    field(1, "function_name", m.function_name);
+    field(2, "gradient_func", m.gradient_func);
+  }
+};
+
 struct FunctionDefLibrary : Message {
   std::vector<LazyFunctionDef> function;
+  std::vector<GradientDef> gradient;
 
-  static void Fields(auto& m, auto&& field) { field(1, "function", m.function); }
+  static void Fields(auto& m, auto&& field) {
+    field(1, "function", m.function);
+    field(2, "gradient", m.gradient);
+  }
 };
 
 struct VersionDef : Message {
@@ -197,5 +217,7 @@ struct GraphDef : Message {
     field(4, "versions", m.versions);
   }
 };
+
+LazyFunctionDef ToLazy(const FunctionDef& def);
 
 }  // namespace runnel
