@@ -97,7 +97,8 @@ class Graph:
     def loop(self, name, inputs, condition, body):
         """Each function gets its graph and the loop's values."""
         library, count = self.library, len(inputs)
-        loop = library.checked("NewWhile", self.handle, outputs(inputs), count)
+        initial = outputs(inputs)  # libtensorflow reads it when the loop is finished.
+        loop = library.checked("NewWhile", self.handle, initial, count)
         loop.cond_output = condition(Graph(library, loop.cond_graph), *loop.cond_inputs[:count])
         for i, result in enumerate(
             body(Graph(library, loop.body_graph), *loop.body_inputs[:count])
@@ -117,7 +118,7 @@ class Graph:
         rank = self.library.checked("GraphGetTensorNumDims", self.handle, output)
         dims = array(c.c_int64, [0] * max(rank, 0))
         self.library.checked("GraphGetTensorShape", self.handle, output, dims, rank)
-        return None if rank < 0 else list(dims)
+        return None if rank < 0 else [None if dim < 0 else dim for dim in dims]
 
     def to_def(self):
         return read(self.library, graph_pb2.GraphDef, "GraphToGraphDef", self.handle)

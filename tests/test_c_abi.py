@@ -28,7 +28,6 @@ def test_both_libraries_see_the_same(runnel, tensorflow, name):
     assert list(SCENARIOS[name](runnel)) == list(SCENARIOS[name](tensorflow))
 
 
-# libtensorflow crashes in the next two.
 def test_loops_nest(runnel):
     def doubling(g, x, limit, step):
         def below(test, y):

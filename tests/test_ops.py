@@ -16,6 +16,8 @@ from test_control_flow import CONTROL_FLOW, control_flow_version
 
 from tools import abi
 
+# TensorFlow infers a shape that some feeds would not give.
+INFERRED_WRONGLY = {"elementwise/NotEqual of any shapes"}
 ONLY_IN_GRAPHS = {"Switch", "Enter", "VariableV2", "Variable", "TemporaryVariable"}
 
 
@@ -50,15 +52,18 @@ def test_shapes(runnel, tensorflow, name, how):
     """What is inferred is true, and no less than what TensorFlow infers."""
     function, *inputs = VALUES[name]
     model = Model(function, map(as_array, inputs), how)
-    ours, real = (abi.Session(library, model.bytes) for library in (runnel, tensorflow))
+    ours = abi.Session(runnel, model.bytes)
+    try:
+        real = abi.Session(tensorflow, model.bytes)
+    except abi.StatusError:
+        pytest.skip("TensorFlow's own rule refuses these unknown dimensions")
     for fetch, value in zip(model.fetches, ours.run(model.fetches, model.feeds), strict=True):
         inferred, known = (
             tf.TensorShape(Graph(s.library, s.graph).shape(s.output(fetch))) for s in (ours, real)
         )
         assert inferred.is_compatible_with(value.shape), fetch
-        if how == "declared" and known.is_compatible_with(value.shape):
+        if name not in INFERRED_WRONGLY:
             assert inferred.is_subtype_of(known), (fetch, inferred, known)
-        assert inferred.rank is not None or known.rank is None, (fetch, known)
 
 
 @pytest.mark.parametrize("name", ERRORS)

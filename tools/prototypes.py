@@ -72,4 +72,6 @@ def prototypes() -> dict[str, tuple[Any, list[Any]]]:
         declarations = re.sub(r"\(\*\w+\)\([^)]*\)", "* f", listed).split(",")
         parameters = [d.rpartition(" ")[0].strip() for d in declarations if d != "void"]
         found[name] = (RESULTS.get(result, _value(result)), [_value(p) for p in parameters])
+    # Its bytes may include NULs.
+    found["TF_StringGetDataPointer"] = (c.c_void_p, [c.c_void_p])
     return found
