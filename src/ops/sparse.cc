@@ -168,6 +168,8 @@ void FillEmptyRowsShape(Call& c) {
   c.ShapeOfRank(3, 0);
   c.out(0) = {kUnknownDim, indices[1]};
   c.out(1) = c.out(2) = Shape::OfRank(1);
+  if (const Tensor* shape = c.constant(2))
+    c.out(2) = {std::max(*shape->data<int64_t>(), kUnknownDim)};
   c.out(3) = {indices[0]};
 }
 
