@@ -77,10 +77,16 @@ Value* Convolve(Builder& b, const Call& c, Value* filter, int rank) {
                           rank);
 }
 
+void DepthwiseShape(Call& c) {
+  const Shape input = ChannelsLast(c, c.ShapeOfRank(0, 4));
+  const Shape filter = c.ShapeOfRank(1, 4);
+  const int64_t outputs = MultiplyDims(Unify({input[3]}, {filter[2]})[0], filter[3]);
+  c.out() =
+      InNodeFormat(c, Sliding::OfNode(c, 2).OutputPixels(input, filter.sizes()).Append(outputs));
+}
+
 // A depthwise convolution is one with a group for each channel.
 Lowered LowerDepthwise(Builder& b, const Call& c) {
-  const Shape input = c.ShapeOfRank(0, 4);
-  Unify({input[IsChannelsFirst(c) ? 1 : 3]}, {c.ShapeOfRank(1, 4)[2]});
   Value* size = b("Slice", {b("Shape", {c.inputs[1]}, {{"out_type", DType::kInt64}}), b.Vector({0}),
                             b.Vector({2})});
   return Convolve(b, c, b("Reshape", {c.inputs[1], b.Concat({size, b.Vector({1, -1})}, 0)}), 2);
@@ -106,9 +112,10 @@ constexpr Op kOps[] = {
                   "list(int), padding: 'SAME'|'VALID'|'EXPLICIT', explicit_paddings: list(int) = "
                   "[], data_format: 'NHWC'|'NCHW' = 'NHWC', dilations: list(int) = [1, 1, 1, 1]}",
      .summary = "Convolves each channel of images with its own filters.",
+     .shape = DepthwiseShape,
      .lower = LowerDepthwise,
      .gradient = ConvolutionGradient,
-     .traits = kWidensHalves},
+     .traits = kAnyRank | kWidensHalves},
     {.signature =
          "_Conv(input: T, filter: T) -> (output: T) {strides: list(int), dilations: list(int), "
          "same: bool, pads: list(int)}",

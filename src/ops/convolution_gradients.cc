@@ -70,10 +70,17 @@ Value* Deconvolve(Builder& b, Value* gradient, Value* filter, const Sliding& for
   const int64_t depth = given.back() / groups;
   Sliding sliding = {.strides = Ints(rank, 1)};
   Shape taps;
+  Shape strides;
   Shape split;  // Each axis of the filter as taps and phases.
+  Ints skipped;
   for (int axis = 0; axis < rank; ++axis) {
-    const WindowAxis a = forward.Axis(axis, image[axis + 1], given[axis]);
-    const int64_t reach = CeilDiv((a.size - 1) * a.dilation + 1, a.stride);
+    WindowAxis a = forward.Axis(axis, image[axis + 1], given[axis]);
+    const int64_t extent = (a.size - 1) * a.dilation + 1;
+    // A stride that is never taken may be of any size.
+    if (a.output == 1) a.stride = std::min(a.stride, extent);
+    strides.Append(a.stride);
+    skipped.push_back(a.before % a.stride);
+    const int64_t reach = CeilDiv(extent, a.stride);
     if (a.stride > 1) filter = Spread(b, filter, axis, a.dilation, reach * a.stride);
     taps.Append(a.stride > 1 ? reach : a.size);
     split.Append(taps.back()).Append(a.stride);
@@ -99,7 +106,7 @@ Value* Deconvolve(Builder& b, Value* gradient, Value* filter, const Sliding& for
   order[rank] = 2L * rank + 2;
   order[2L * rank + 1] = 2L * rank + 1;
   order.back() = 2L * rank;
-  const int64_t phases = Shape(forward.strides).count();
+  const int64_t phases = strides.count();
   filter = b.Reshape(b.View(filter, view.Permuted(order)),
                      taps.Append(depth).Append(MultiplyDims(phases, image.back())));
   // A group's outputs must be neighbours, so with groups each phase is a convolution of its own.
@@ -114,16 +121,13 @@ Value* Deconvolve(Builder& b, Value* gradient, Value* filter, const Sliding& for
   Ints interleaved = {0};
   for (int axis = 1; axis <= rank; ++axis) {
     interleaved.insert(interleaved.end(), {axis, rank + axis});
-    whole[axis] *= forward.strides[axis - 1];
+    whole[axis] *= strides[axis - 1];
   }
   interleaved.push_back(2L * rank + 1);
   whole[rank + 1] = image.back();
-  x = b.Reshape(x, x->shape.Slice(0, rank + 1).Append(forward.strides).Append(image.back()));
+  x = b.Reshape(x, x->shape.Slice(0, rank + 1).Append(strides.sizes()).Append(image.back()));
   x = b.Reshape(b.Transpose(x, interleaved), whole);
-  for (int axis = 0; axis < rank; ++axis) {
-    const WindowAxis a = forward.Axis(axis, image[axis + 1], given[axis]);
-    x = b.Narrow(x, axis + 1, a.before % a.stride, a.input);
-  }
+  for (int axis = 0; axis < rank; ++axis) x = b.Narrow(x, axis + 1, skipped[axis], image[axis + 1]);
   return x;
 }
 

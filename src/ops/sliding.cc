@@ -79,11 +79,11 @@ Sliding Sliding::WithExplicitPads(const Shape& input, IntSpan size) const {
 
 WindowAxis Sliding::Axis(int axis, int64_t input, int64_t size) const {
   WindowAxis a = {input, kUnknownDim, size, strides[axis], dilations[axis], pads[2L * axis]};
+  if (same && input >= 0) a.output = CeilDiv(input, a.stride);
   if (input < 0 || size < 0) return a;
   Require(size > 0, "the window is empty");
   const int64_t extent = MultiplyDims(size - 1, a.dilation) + 1;
   if (same) {
-    a.output = CeilDiv(input, a.stride);
     a.before = std::max<int64_t>(0, a.Reach() - input) / 2;
   } else {
     a.output = (input + a.before + pads[2L * axis + 1] - extent + a.stride) / a.stride;

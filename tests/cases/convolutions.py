@@ -156,6 +156,11 @@ VALUES = {
         ints(-9999, 9999, 1, 5, 6, 3),
         ints(-999, 999, 3, 2, 3, 4),
     ),
+    "Conv2D of one step": (
+        with_gradients(lambda x, w: nn.conv2d(x, w, 10**6, "SAME")),
+        d(2, 7, 2, 3),
+        d(2, 3, 3, 4),
+    ),
     "Conv2D float16": (
         with_gradients(lambda x, w: nn.conv2d(x, w, 1, "VALID")),
         f(1, 4, 4, 2, dtype=np.float16),
