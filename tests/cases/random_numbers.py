@@ -67,7 +67,7 @@ VALUES = {
         lambda *xs: [raw.Multinomial(logits=x, num_samples=7, **SEEDS) for x in xs],
         f(3, 11),
         f(2, 1, dtype=np.float16),
-        SPECIAL[None, [0, 2, 3, 13, 14, 15]],
+        np.float64(SPECIAL[None, [0, 2, 3, 13, 14, 15]]),
     ),
     "StatelessMultinomial": (
         lambda x, s: tf.random.stateless_categorical(x, 9, s, tf.int32),
