@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 from cases.sequences import arrays
 from differentiation import Derivatives
+from driver import Graph
 from oracle import (
     INVALID_ARGUMENT,
     PLAIN,
@@ -181,3 +182,22 @@ def test_lists_nest_only_so_deep(runnel):
     assert Model(nest, [np.int32(99)]).run(runnel) == [1]
     with pytest.raises(abi.StatusError, match="nested more than 100 deep"):
         Model(nest, [np.int32(1_000_000)]).run(runnel)
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda x, dims: tf.fill([dims[0], dims[2], 7], 1.0), [None, 5, 7]),
+        (lambda x, dims: tf.reshape(x, tf.concat([dims[1:], [-1]], 0)), [3, 5, None]),
+        (lambda x, dims: tf.fill(tf.cast(dims[:2], tf.int64), 1.0), [None, 3]),
+        (lambda x, dims: tf.reshape(tf.ones([4, 5]), [dims[0], dims[2]]), [4, 5]),
+        (lambda x, dims: tf.slice(x, dims * 0, dims), [None, 3, 5]),
+        (lambda x, dims: raw.ZerosLike(x=x), [None, 3, 5]),
+    ],
+)
+def test_shapes_that_are_partly_known_are_inferred(runnel, function, expected):
+    with tf.Graph().as_default() as graph:
+        x = v1.placeholder(tf.float32, [None, 3, 5])
+        y = function(x, raw.Shape(input=x))
+    session = abi.Session(runnel, graph.as_graph_def().SerializeToString())
+    assert Graph(runnel, session.graph).shape(session.output(y.name)) == expected

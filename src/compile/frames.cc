@@ -179,7 +179,9 @@ class Orderer {
             scope_of_[carried.next.node->id] == &scope);
       nexts.push_back(carried.next.node);
       for (const Node* exit : scope.exits) {
-        const Port& source = exit->inputs[0];
+        // An optimizer's gated gradients leave through an Identity.
+        Port source = exit->inputs[0];
+        while (source.node->role() == Role::kIdentity) source = source.node->inputs[0];
         if (IsLoopSwitch(*source.node) && source.index == 0 &&
             source.node->inputs[0] == Port{merge, 0})
           carried.exits.push_back(exit);

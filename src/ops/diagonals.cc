@@ -45,7 +45,9 @@ struct Band {
 // A copy for each diagonal of the band in input `k`, to or from the matrices.
 std::vector<StridedCopy> DiagonalCopies(const Call& c, int k, const Shape& matrices,
                                         const Shape& packed, bool to_matrices) {
-  const auto [lower, upper] = *Band::Of(c, k);
+  const Ints band = c.value(k)->ToInts();
+  const int64_t lower = band.front();
+  const int64_t upper = band.back();
   const int64_t batch = matrices.Count(0, matrices.rank() - 2);
   const int64_t rows = matrices[matrices.rank() - 2];
   const int64_t columns = matrices.back();

@@ -91,8 +91,10 @@ Kernel PrepareRoll(const Call& c) {
 void TileShape(Call& c) {
   const Shape in = Unify(c.shape(0), Shape::OfRank(c.ShapeOfRank(1, 1)[0]));
   c.out() = Unify(c.ValueAsShape(1), Shape::OfRank(in.rank()));
-  for (int axis = 0; axis < in.rank(); ++axis)
-    c.out()[axis] = MultiplyDims(c.out()[axis], in[axis]);
+  for (int axis = 0; axis < in.rank(); ++axis) {
+    int64_t& dim = c.out()[axis];
+    dim = dim == 0 || in[axis] == 0 ? 0 : MultiplyDims(dim, in[axis]);
+  }
 }
 
 // Each axis is split into its repeats and its own length, and the repeats are summed.

@@ -34,7 +34,7 @@ StridedView TradedView(const Call& c) {
           ? Shape{deep[0], deep[1], deep[2], block, block, wide[3]}
           : Shape{deep[0], block, block, wide[1], deep[2], deep[3], deep.Count(4, deep.rank())};
   const Ints to_space = ChannelsLast(c) ? Ints{0, 1, 3, 2, 4, 5} : Ints{0, 3, 4, 1, 5, 2, 6};
-  const StridedView view = StridedView::Dense(split).Permuted(to_space);
+  StridedView view = StridedView::Dense(split).Permuted(to_space);
   if (kToSpace) return view;
   Ints to_depth(to_space.size());
   for (int64_t i = 0; const int64_t axis : to_space) to_depth[axis] = i++;

@@ -101,7 +101,7 @@ def arrays(x, i):
 @control_flow_version(1)
 def gradients_of_a_v1_loop(x, n):
     y = tf.scan(lambda total, row: tf.tanh(total * row), x[:n])
-    return tf.stop_gradient(v1.gradients(y * y, x)[0])
+    return tf.stop_gradient(v1.gradients(y * y, x, gate_gradients=True)[0])
 
 
 def stack_of(items, pops, most=-1):
@@ -151,12 +151,14 @@ VALUES = {
         d(2, 3) * (1 + 2j),
     ),
     "TensorListGetItem of lists": (lists_of_lists, f(3, 2)),
+    "TensorListGetItem in a loop": (reads_in_a_loop, f(3, 2), np.int32(5)),
     # TensorFlow differentiates these only in version 1 of control flow: see test_state_arrays.py.
     "TensorArrayV3": (
         lambda x, i: [tf.stop_gradient(y) for y in arrays(x, i)],
         f(3, 2),
         np.int32(3),
     ),
+    "TensorArrayGradV3": (gradients_of_a_v1_loop, f(4, 3), np.int32(3)),
     "StackV2": (lambda x: stack_of([x, x[0]], 2), f(3, 2)),
 }
 
