@@ -1,7 +1,5 @@
 """Adds gradients to a graph with Runnel, and compares them with those of TensorFlow's Python."""
 
-import ctypes as c
-
 import numpy as np
 import tensorflow as tf
 from oracle import PLAIN, assert_close, rng, v1
@@ -19,17 +17,11 @@ def add_gradients(session, ys, xs, weights=None, prefix=None):
         return (abi.Output * len(names))(*map(session.output, names))
 
     library, gradients = session.library, (abi.Output * len(xs))()
-    status = c.c_void_p(library.NewStatus())
-    library.dll.TF_AddGradientsWithPrefix(
-        c.c_void_p(session.graph), prefix and prefix.encode(), outputs(ys), len(ys), outputs(xs),
-        len(xs), outputs(weights) if weights else None, status, gradients,
+    library.checked(
+        "AddGradientsWithPrefix", session.graph, prefix and prefix.encode(), outputs(ys), len(ys),
+        outputs(xs), len(xs), outputs(weights) if weights else None, after=[gradients],
     )  # fmt: skip
-    code, message = library.GetCode(status), library.Message(status).decode()
-    library.DeleteStatus(status)
-    if code:
-        raise abi.StatusError(code, message)
-    name_of = c.CFUNCTYPE(c.c_char_p, c.c_void_p)(("TF_OperationName", library.dll))
-    return [g.oper and f"{name_of(g.oper).decode()}:{g.index}" for g in gradients]
+    return [g.oper and f"{library.OperationName(g.oper).decode()}:{g.index}" for g in gradients]
 
 
 def exported(session):

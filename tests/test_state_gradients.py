@@ -5,8 +5,9 @@ import pytest
 import tensorflow as tf
 from differentiation import Derivatives, add_gradients, exported
 from oracle import INVALID_ARGUMENT, NOT_FOUND, Model, assert_all_close, f, raw, v1
+from tensorflow.core.framework import attr_value_pb2
 from tensorflow.python.framework import function as function_v1
-from test_control_flow import control_flow_version, count, nested_branches, nested_loops, recurrent
+from test_control_flow import control_flow_version, count, nested_loops, recurrent
 
 from tools import abi
 
@@ -28,7 +29,9 @@ def calls(x, n):
 
 
 def call_by_name(x, n):
-    return function_v1.Defun(tf.float32, tf.int32)(lambda y, k: tf.exp(y[:k]) * y[0])(x, n)
+    return function_v1.Defun(tf.float32, tf.int32, func_name="head")(
+        lambda y, k: tf.exp(y[:k]) * y[0]
+    )(x, n)
 
 
 def call_that_writes(x, n):
@@ -51,6 +54,23 @@ def branches(x, n):
     )
 
 
+def nested_branches(x, n):
+    def inner():
+        return tf.cond(n > 2, lambda: x * tf.sin(x), lambda: tf.ones(4))
+
+    return [tf.cond(p, lambda: inner() ** 2, lambda: -x) for p in (n > 0, n < 0)]
+
+
+def function_with_a_gradient(x):
+    backward = function_v1.Defun(tf.float32, tf.float32, func_name="given")(lambda y, g: g * y * y)
+    return (
+        function_v1.Defun(tf.float32, grad_func=backward, func_name="rounded")(
+            lambda y: tf.round(y)
+        )(x)
+        * x
+    )
+
+
 def cases(x, n):
     w = variable(4)
     options = [lambda: x * w * x, lambda: tf.sin(x), lambda: tf.ones(4)]
@@ -59,12 +79,15 @@ def cases(x, n):
 
 def loop(x, n):
     w = variable(4)
-    return count(n, lambda i, a, b, c: (b, tf.tanh(a * w + b * x), c + 1.0), x, tf.ones(4), 0.0)[0]
+    return count(n, lambda i, a, b, c: (-b, tf.tanh(a * w + b * x), c + 1.0), -x, tf.ones(4), 0.0)[
+        0
+    ]
 
 
 def loop_that_grows(x, n):
     shapes = (tf.TensorShape([]), tf.TensorShape([None]))
-    return count(n, lambda _, y: (tf.concat([y, tf.sin(y[-2:])], 0),), x, shape_invariants=shapes)
+    (y,) = count(n, lambda _, y: (tf.concat([y, tf.sin(y[-2:])], 0),), x, shape_invariants=shapes)
+    return y
 
 
 def loop_with_noise(x, n):
@@ -75,13 +98,15 @@ def loop_with_noise(x, n):
 
 
 N = np.int32(3)
+RANGES = [(8, 2), (3, 1), (-1, -3)]
 PROGRAMS = {
     "variables": (variables, f(4), N),
     "calls": (calls, f(4), N),
     "call by name": (call_by_name, f(4), N),
     "call that writes": (call_that_writes, f(4), N),
     "branches": (branches, f(4), N),
-    "nested branches": (lambda x, n: nested_branches(tf.sin(x), n), f(4), N),
+    "nested branches": (nested_branches, f(4), N),
+    "function with a gradient": (function_with_a_gradient, f(4)),
     "cases": (cases, f(4), N),
     "loop": (loop, f(4), N),
     "loop of no turns": (loop, f(4), np.int32(0)),
@@ -102,9 +127,47 @@ def test_programs(runnel, name, version):
     function, *inputs = PROGRAMS[name]
     with control_flow_version(version):
         derivatives = Derivatives(function, inputs)
+    if (name, version) == ("loop that grows", 1):
+        pytest.skip("TensorFlow does not differentiate it")
     assert derivatives.orders
     derivatives.check(runnel, "static", in_tensorflow=True)
     derivatives.check(runnel, "unknown")
+
+
+def test_a_loop_that_moves_a_value_to_another_place(runnel):
+    """TensorFlow's gradient for this loop is wrong, so the unrolled one decides."""
+
+    def turn(x, a, b):
+        return b, tf.tanh(a + b * x)
+
+    unrolled = Derivatives(lambda x, n: turn(x, *turn(x, *turn(x, -x, x * x)))[0], [f(4), N])
+    rolled = Derivatives(lambda x, n: count(n, lambda _, *y: turn(x, *y), -x, x * x)[0], [f(4), N])
+    rolled.orders = unrolled.orders
+    rolled.check(runnel, in_tensorflow=True)
+
+
+def test_symbolic_gradients_and_for(runnel):
+    @function_v1.Defun(tf.float32, tf.int32)
+    def head(x, n):
+        return tf.exp(x[:n]) * x[0]
+
+    @function_v1.Defun(tf.int32, tf.float32)
+    def step(i, x):
+        return tf.sin(x) + tf.cast(i, tf.float32)
+
+    def function(x, n):
+        product = attr_value_pb2.NameAttrList(name="Mul", attr={"T": v1.AttrValue(type=1)})
+        return (
+            raw.SymbolicGradient(input=[x, n, x[1:]], Tout=[tf.float32, tf.int32], f=head),
+            raw.SymbolicGradient(input=[x, x[0], x * x], Tout=[tf.float32] * 2, f=product),
+            [raw.For(start=n, limit=k, delta=d, input=[x], body=step) for k, d in RANGES],
+        )
+
+    model = Model(function, [f(4), N])
+    assert_all_close(model.run(runnel), model.expected())
+    endless = Model(lambda x: raw.For(start=0, limit=1, delta=-1, input=[x], body=step), [f(4)])
+    with pytest.raises(abi.StatusError, match="cannot count"):
+        endless.run(runnel)
 
 
 def session_of(library, function):

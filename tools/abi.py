@@ -41,11 +41,11 @@ class Library:
         setattr(self, name, function)
         return function
 
-    def checked(self, name: str, *arguments: Any) -> Any:
-        """Calls a function whose last parameter is a status, and raises if that is an error."""
+    def checked(self, name: str, *arguments: Any, after: Sequence[Any] = ()) -> Any:
+        """Calls a function with a status between the arguments, and raises if that is an error."""
         status = self.NewStatus()
         try:
-            result = getattr(self, name)(*arguments, status)
+            result = getattr(self, name)(*arguments, status, *after)
             if code := self.GetCode(status):
                 raise StatusError(code, self.Message(status).decode(errors="replace"))
             return result

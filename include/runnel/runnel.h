@@ -84,6 +84,32 @@ TF_CAPI_EXPORT void Runnel_RunCall(Runnel_Call* call, const void* const* inputs,
  * belong to the call. Returns the rank, or -1. */
 TF_CAPI_EXPORT int Runnel_CallOutputShape(const Runnel_Call* call, int index, const int64_t** dims);
 
+/* Saving, in TensorFlow's formats. A save that fails or is killed leaves what was there before, or
+ * else what is new, whole. Do not run a training step at the same time. */
+
+/* Writes PREFIX.index and PREFIX.data-*, with each variable of the session's graph under the name
+ * of its node. All must be initialized. */
+TF_CAPI_EXPORT void Runnel_SaveCheckpoint(TF_Session* session, const char* prefix,
+                                          TF_Status* status);
+/* Gives each variable of the graph the value saved under its name. A failure changes none. */
+TF_CAPI_EXPORT void Runnel_RestoreCheckpoint(TF_Session* session, const char* prefix,
+                                             TF_Status* status);
+
+/* These write a SavedModel as `folder`. If that exists, it must be empty or a SavedModel, whose
+ * other files are kept.
+ *
+ * The new model has the tag "serve", and the nodes and variables that the signatures need. Of their
+ * endpoints only `name` and `output` count. `init_op` is NULL, or a node to run at each load.
+ * `source` is NULL, or the folder of a loaded model that the graph extends, whose assets and init
+ * op are taken over. */
+TF_CAPI_EXPORT void Runnel_SaveModel(TF_Session* session, const Runnel_Signature* signatures,
+                                     int num_signatures, const TF_Operation* init_op,
+                                     const char* source, const char* folder, TF_Status* status);
+/* The new model is the one that the session was loaded from, in `source`, with the values that its
+ * variables have now. The two folders may be the same. */
+TF_CAPI_EXPORT void Runnel_SaveModelLike(TF_Session* session, const char* source,
+                                         const char* folder, TF_Status* status);
+
 #ifdef __cplusplus
 }
 #endif

@@ -228,6 +228,8 @@ FolderLock::~FolderLock() {
   close(descriptor_);
 }
 
+std::string LocalPath(const std::string& path) { return Local(path); }
+
 bool PathExists(const std::string& path) { return access(Local(path).c_str(), F_OK) == 0; }
 
 bool IsFolder(const std::string& path) {
@@ -278,9 +280,28 @@ void RenamePath(const std::string& from, const std::string& to) {
   SyncFolderOf(target);
 }
 
+void ExchangePaths(const std::string& a, const std::string& b) {
+  const std::string first = Local(a), second = Local(b);
+  if (renameat2(AT_FDCWD, first.c_str(), AT_FDCWD, second.c_str(), RENAME_EXCHANGE) == 0)
+    return SyncFolderOf(second);
+  if (errno != EINVAL && errno != ENOSYS) FailTo("replace", b);
+  const std::string aside = a + ".old";
+  RenamePath(b, aside);
+  try {
+    RenamePath(a, b);
+  } catch (const Error&) {
+    RenamePath(aside, b);
+    throw;
+  }
+  RenamePath(aside, a);
+}
+
 void DuplicateFile(const std::string& from, const std::string& to) {
   RemovePath(to);
-  if (link(Local(from).c_str(), Local(to).c_str()) == 0) return;
+  if (link(Local(from).c_str(), Local(to).c_str()) != 0) CopyFile(from, to);
+}
+
+void CopyFile(const std::string& from, const std::string& to) {
   const File source(from);
   ReplacingFile copy(to);
   constexpr int64_t kPiece = 1 << 20;

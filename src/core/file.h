@@ -99,6 +99,9 @@ class FolderLock {
   int descriptor_;
 };
 
+// What the system calls `path`.
+std::string LocalPath(const std::string& path);
+
 bool PathExists(const std::string& path);
 bool IsFolder(const std::string& path);
 
@@ -110,6 +113,9 @@ std::vector<std::string> MatchingPaths(const std::string& pattern);
 void MakeFolders(const std::string& path);
 // Moves a file or folder in one step, over any file at `to`, and waits for the disk.
 void RenamePath(const std::string& from, const std::string& to);
+// Swaps two files or folders in one step; in three, where the file system has no such step.
+void ExchangePaths(const std::string& a, const std::string& b);
+void CopyFile(const std::string& from, const std::string& to);
 // Gives a file a second name, over any file there; or a copy, where the file system has no links.
 void DuplicateFile(const std::string& from, const std::string& to);
 // Removes a file or an empty folder. Returns whether it did.

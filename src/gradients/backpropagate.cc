@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gradients/custom.h"
 #include "ops/gradient.h"
 
 namespace runnel {
@@ -81,6 +82,8 @@ class Backpropagation {
     for (const Value* output : call.outputs) gradients.push_back(Total(output));
     if (std::ranges::count(gradients, nullptr) == std::ssize(gradients)) return;
     const Values inputs = call.inputs;
+    if (const std::optional<Values> custom = CustomGradients(draft_, call, gradients))
+      return Add(inputs, *custom);
     std::vector<bool> wanted;
     for (const Value* input : inputs) wanted.push_back(active_.contains(input));
     switch (call.op->role) {

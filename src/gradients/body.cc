@@ -12,11 +12,11 @@ constexpr int kMaxDepth = 64;
 
 // Whether the backward function is handed a call's outputs, rather than making the call itself.
 bool IsSaved(const DraftCall& call, bool repeat) {
-  if (call.origin == nullptr) {
+  if (!call.loaded) {
     // To hold on to a whole list would make the next write to it a copy.
     if (!call.Is("TensorListLength") && !call.Is("TensorListElementShape")) return false;
     const DraftCall* list = ProducerOf(call.inputs[0]);
-    return !repeat && (list == nullptr || (list->origin && list->branch_depth == 0));
+    return !repeat && (list == nullptr || (list->loaded && list->branch_depth == 0));
   }
   // A function cannot return what is dead.
   if (call.branch_depth > 0) {
@@ -24,7 +24,7 @@ bool IsSaved(const DraftCall& call, bool repeat) {
       Fail(Code::kUnimplemented,
            "the gradient needs the result of '{}', which has effects and is in a branch of Switch "
            "nodes within a loop or function",
-           call.origin->name());
+           call.origin ? call.origin->name() : "a loop");
     }
     return false;
   }
@@ -44,37 +44,37 @@ Values Present(Values values) {
 }
 
 Body::Body(Differentiation& shared, const NameAttrList& callee, const Values& arguments)
-    : draft(shared), name_(callee.name) {
+    : Body(shared, shared.Instantiate(callee), arguments) {}
+
+Body::Body(Differentiation& shared, const Function& function, const Values& arguments)
+    : draft(shared, function.nodes), function_(function) {
   if (shared.depth >= kMaxDepth) {
-    Fail(Code::kResourceExhausted, "calls are nested more than {} deep at '{}'", kMaxDepth, name_);
+    Fail(Code::kResourceExhausted, "calls are nested more than {} deep at '{}'", kMaxDepth,
+         function_.name);
   }
-  const Function& function = shared.library.Instantiate(callee.name, callee.attr);
+
   Require(arguments.size() == function.arguments.size(),
-          "the function '{}' has {} arguments, not {}", name_, function.arguments.size(),
+          "the function '{}' has {} arguments, not {}", function_.name, function.arguments.size(),
           arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Node& argument = *function.arguments[i];
     Require(arguments[i]->dtype == argument.output_types[0],
-            "argument {} of '{}' has the wrong dtype", i, name_);
+            "argument {} of '{}' has the wrong dtype", i, function_.name);
     draft.Bind(argument, parameters.emplace_back(draft.ParameterLike(arguments[i])));
   }
-  for (const Port& result : function.results) results.push_back(draft.Load(result));
+  std::vector<const Node*> roots = function.effects;
+  for (const Port& result : function.results) roots.push_back(result.node);
+  draft.Load(OrderNodes(roots, [](const Port&) { return false; }));
+  for (const Port& result : function.results) results.push_back(draft.ValueOf(result));
   for (const Node* effect : function.effects) {
-    if (effect->role() == Role::kPlaceholder) continue;
-    DraftCall* call = draft.Load(*effect);
-    if (std::ranges::count(effects_, call) == 0) effects_.push_back(call);
-  }
-  for (const DraftCall& call : draft.calls()) {
-    if (call.op->role == Role::kEnter) {
-      Fail(Code::kUnimplemented,
-           "the function '{}' has a loop of Enter nodes, so it has no gradient", name_);
-    }
+    DraftCall* call = draft.CallOf(effect);
+    if (call && std::ranges::count(effects_, call) == 0) effects_.push_back(call);
   }
 }
 
 void Body::Differentiate(const Values& result_gradients, const std::vector<bool>& wanted) {
   Require(results.size() == result_gradients.size(), "the function '{}' has {} results, not {}",
-          name_, results.size(), result_gradients.size());
+          function_.name, results.size(), result_gradients.size());
   Values given;
   for (size_t i = 0; i < results.size(); ++i) {
     const Value* gradient = result_gradients[i];
@@ -104,12 +104,13 @@ Values Body::Saved(bool repeat) {
 }
 
 WrittenFunction Body::WriteForward() {
-  return WriteFunction(draft, name_ + "_forward", {parameters, results, effects_});
+  return WriteFunction(draft, function_.name + "_forward",
+                       {parameters, results, effects_, function_.arguments});
 }
 
 WrittenFunction Body::WriteBackward(const Values& saved) {
   return WriteFunction(
-      draft, name_ + "_backward",
+      draft, function_.name + "_backward",
       {.parameters = Joined(seeds, saved), .results = Present(gradients), .repeats = true});
 }
 

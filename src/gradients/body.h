@@ -28,7 +28,9 @@ class Body {
   Values seeds, gradients;
 
  private:
-  std::string name_;
+  Body(Differentiation& shared, const Function& function, const Values& arguments);
+
+  const Function& function_;
   std::vector<DraftCall*> effects_;
 };
 

@@ -57,6 +57,7 @@ void AlignGradients(std::deque<Body>& bodies) {
 Values BranchGradients(Draft& draft, DraftCall& call, const Values& gradients,
                        const std::vector<bool>& wanted) {
   const Role role = call.op->role;
+
   const int first = role == Role::kCall ? 0 : 1;
   const Values arguments(call.inputs.begin() + first, call.inputs.end());
   std::deque<Body> bodies;

@@ -173,14 +173,30 @@ Values Draft::Rewrite(DraftCall& call, Values inputs, const Attrs& attrs) {
   return {call.outputs.begin() + had, call.outputs.end()};
 }
 
-void Draft::AddNode(const Node& node) {
-  Values inputs;
-  for (const Port& input : node.inputs) {
-    if (input.node->role() != Role::kNextIteration) inputs.push_back(Load(input));
+void Draft::Follow(DraftCall& call, std::span<const Node* const> controls) const {
+  const auto follow = [&](const DraftCall* before) {
+    if (before) call.branch_depth = std::max(call.branch_depth, before->branch_depth);
+  };
+  for (const Node* control : controls) {
+    if (DraftCall* before = CallOf(control)) follow(call.controls.emplace_back(before));
   }
+  for (const Value* input : call.inputs) follow(ProducerOf(input));
+  call.loaded = true;
+}
+
+void Draft::LoadNode(const Node& node) {
+  // The body of a loop runs only if its condition held.
+  if (node.role() == Role::kSwitch && node.inputs[1].node->role() == Role::kLoopCond &&
+      bound_.contains(node.inputs[0].node))
+    return Bind(node, ValueOf(node.inputs[0]));
+  Values inputs;
+  for (const Port& input : node.inputs) inputs.push_back(ValueOf(input));
   const OpType* op = node.op ? node.op : &MissingOp();
   Attrs attrs = node.attrs();
-  if (!node.op && node.signature) {
+  if (op->role == Role::kNextIteration || op->role == Role::kLoopCond) {
+    op = FindOp("Identity");
+    attrs = {{"T", inputs[0]->dtype}};
+  } else if (!node.op && node.signature) {
     op = FindOp(node.signature->is_stateful ? "StatefulPartitionedCall" : "PartitionedCall");
     attrs = {FunctionAttr("f", {.name = node.def.op, .attr = node.def.attr}),
              {"Tin", DTypesOf(inputs)},
@@ -188,13 +204,7 @@ void Draft::AddNode(const Node& node) {
   }
   DraftCall& call = *(loaded_[&node] = &Add(*op, std::move(inputs), std::move(attrs)));
   call.origin = &node;
-  const auto follow = [&](const DraftCall* before) {
-    if (before) call.branch_depth = std::max(call.branch_depth, before->branch_depth);
-  };
-  for (const Node* control : node.controls) {
-    if (!bound_.contains(control)) follow(call.controls.emplace_back(loaded_.at(control)));
-  }
-  for (const Value* input : call.inputs) follow(ProducerOf(input));
+  Follow(call, node.controls);
   if (op->role == Role::kSwitch) ++call.branch_depth;
   if (op->role == Role::kMerge && call.branch_depth > 0) --call.branch_depth;
   AddOutputs(call, node.output_types);
@@ -205,30 +215,60 @@ void Draft::AddNode(const Node& node) {
   }
 }
 
-DraftCall* Draft::Load(const Node& root) {
-  // It keeps its own stack, since chains can be long.
-  std::vector<const Node*> stack = {&root};
-  while (!stack.empty()) {
-    const Node& node = *stack.back();
-    const size_t height = stack.size();
-    const auto need = [&](const Node* other) {
-      if (!loaded_.contains(other) && !bound_.contains(other)) stack.push_back(other);
-    };
-    for (const Port& input : node.inputs) {
-      if (input.node->role() != Role::kNextIteration) need(input.node);
-    }
-    std::ranges::for_each(node.controls, need);
-    if (stack.size() > height) continue;
-    if (!loaded_.contains(&node)) AddNode(node);
-    stack.pop_back();
+void Draft::LoadFrame(const std::shared_ptr<const Frame>& frame) {
+  std::vector<const Node*> enters;
+  for (const Frame::Carried& carried : frame->carried) enters.push_back(carried.initial.node);
+  std::ranges::copy(ConstantsOf(*frame), std::back_inserter(enters));
+  Values inputs;
+  std::vector<const Node*> controls;
+  for (const Node* enter : enters) {
+    inputs.push_back(ValueOf(enter->inputs[0]));
+    controls.insert(controls.end(), enter->controls.begin(), enter->controls.end());
   }
-  return loaded_.at(&root);
+  DraftCall& loop = Add(*FindOp("While"), inputs, {});
+  loop.frame = frame;
+  Follow(loop, controls);
+  AddOutputs(loop, DTypesOf(inputs));
+  for (size_t i = 0; i < frame->carried.size(); ++i) {
+    for (const Node* exit : frame->carried[i].exits) {
+      DraftCall& call = Add(*FindOp("Identity"), {loop.outputs[i]}, {{"T", inputs[i]->dtype}});
+      call.origin = exit;
+      loaded_[exit] = &call;
+      Follow(call, {});
+      AddOutputs(call, exit->output_types);
+    }
+  }
 }
 
-Value* Draft::Load(const Port& port) {
+void Draft::Load(std::span<const Item> items) {
+  for (const Item& item : items) {
+    if (item.loop) {
+      LoadFrame(item.loop);
+    } else if (item.node->role() != Role::kEnter && !bound_.contains(item.node) &&
+               !loaded_.contains(item.node)) {
+      LoadNode(*item.node);
+    }
+  }
+}
+
+DraftCall* Draft::CallOf(const Node* node) const {
+  const auto found = loaded_.find(node);
+  return found == loaded_.end() ? nullptr : found->second;
+}
+
+Value* Draft::ValueNamed(const std::string& tensor) {
+  const auto is_there = [&](const Port& port) {
+    return loaded_.contains(port.node) || bound_.contains(port.node);
+  };
+  const Port port = nodes_.GetPort(tensor, Code::kNotFound);
+  if (!is_there(port)) Load(OrderNodes({&port.node, 1}, is_there));
+  return ValueOf(port);
+}
+
+Value* Draft::ValueOf(const Port& port) {
   if (const auto bound = bound_.find(port.node); bound != bound_.end()) return bound->second;
-  const auto found = loaded_.find(port.node);
-  DraftCall& call = found == loaded_.end() ? *Load(*port.node) : *found->second;
+  Require(loaded_.contains(port.node), "'{}' is inside a loop", port.name());
+  DraftCall& call = *loaded_[port.node];
   if (port.index >= std::ssize(call.outputs)) {
     constexpr int kMostOutputs = 1 << 16;
     Require(port.index < kMostOutputs, "there is no tensor '{}'", port.name());

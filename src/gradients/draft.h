@@ -6,6 +6,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "compile/frames.h"
 #include "graph/builder.h"
 #include "graph/function_library.h"
 
@@ -13,18 +14,27 @@ namespace runnel {
 
 // What the drafts of one differentiation share.
 struct Differentiation {
+  // One of the graph's functions, or of the new ones.
+  const Function& Instantiate(const NameAttrList& callee) const {
+    return (new_functions.FindSignature(callee.name) ? new_functions : library)
+        .Instantiate(callee.name, callee.attr);
+  }
+
   const FunctionLibrary& library;
   std::string prefix;  // Of the new nodes' names.
-  FunctionDefLibrary new_functions = {};
+  FunctionLibrary new_functions = {};
   Environment environment = Environment();
   int depth = 0;  // Of the functions that are being differentiated.
 };
 
-// A node, or one to be. `origin` is null for the latter.
+// A node, a whole loop of them as one While, or a node to be. Only the first has an `origin`.
 struct DraftCall : Call {
   std::vector<DraftCall*> controls;
   // The number of Switch nodes before it that no Merge has closed. Unless 0, it may be dead.
   int branch_depth = 0;
+  bool loaded = false;  // It is part of what is differentiated.
+  // For a loop of nodes, until ConvertFrame() has given the While its functions.
+  std::shared_ptr<const Frame> frame;
   bool changed = false;  // It no longer says what its origin does.
 
   bool stateful() const { return op->Has(kStateful); }
@@ -37,21 +47,27 @@ inline DraftCall* ProducerOf(const Value* value) {
 
 class Draft : public Builder {
  public:
-  explicit Draft(Differentiation& shared) : shared_(shared) {}
+  // `nodes` are those that it may load.
+  Draft(Differentiation& shared, const NodeSet& nodes) : shared_(shared), nodes_(nodes) {}
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
 
   Differentiation& shared() const { return shared_; }
+  const NodeSet& nodes() const { return nodes_; }
   // Each comes after those whose outputs it had as inputs when it was added.
   std::deque<DraftCall>& calls() { return calls_; }
 
   Value* Parameter(DType dtype, const Shape& shape = Shape::Unknown());
   Value* ParameterLike(const Value* like) { return Parameter(like->dtype, like->shape); }
-  // Makes `value` stand for a node's only output.
+  // Makes `value` stand for the outputs of a node that is not loaded.
   void Bind(const Node& node, Value* value) { bound_[&node] = value; }
-  // These add the node and all that it depends on. A reference counts as its value.
-  DraftCall* Load(const Node& node);
-  Value* Load(const Port& port);
+  // Adds calls for the items, in their order. A reference counts as its value.
+  void Load(std::span<const Item> items);
+  // Of a node that has been loaded or bound; for the latter, there is no call.
+  DraftCall* CallOf(const Node* node) const;
+  Value* ValueOf(const Port& port);
+  // Loads the tensor "node:1" if it has to.
+  Value* ValueNamed(const std::string& tensor);
 
   // Changes a call, whose outputs stay as they are. Returns any further ones that it now has.
   Values Rewrite(DraftCall& call, Values inputs, const Attrs& attrs);
@@ -69,15 +85,23 @@ class Draft : public Builder {
  private:
   DraftCall& Add(const OpType& op, Values inputs, Attrs attrs);
   void AddOutputs(DraftCall& call, std::span<const DType> dtypes);
-  void AddNode(const Node& node);
+  void Follow(DraftCall& call, std::span<const Node* const> controls) const;
+  void LoadNode(const Node& node);
+  void LoadFrame(const std::shared_ptr<const Frame>& frame);
 
   Differentiation& shared_;
+  const NodeSet& nodes_;
   Block storage_;
   std::deque<DraftCall> calls_;
   std::unordered_map<const Node*, DraftCall*> loaded_;
   std::unordered_map<const Node*, Value*> bound_;
   std::map<std::string, Value*> constants_;
 };
+
+// The Enter nodes whose values the loop does not carry. Its While takes them last.
+std::vector<const Node*> ConstantsOf(const Frame& frame);
+// Makes the While of a loop of nodes one that can be written, and that takes the loop's place.
+void ConvertFrame(Draft& draft, DraftCall& call);
 
 // The call of an op that Runnel lacks has this in its place.
 const OpType& MissingOp();

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "format/wire.h"
+#include "format/codec.h"
 
 namespace runnel {
 namespace {
@@ -105,17 +105,22 @@ std::vector<DraftCall*> NeededCalls(const Values& results, std::span<DraftCall* 
   return needed;
 }
 
-WrittenFunction WriteFunction(Draft& draft, std::string_view stem, const FunctionOutline& outline) {
+WrittenFunction WriteFunction(Draft& draft, std::string_view stem, const FunctionCut& cut) {
   std::unordered_map<const Value*, std::string> given;
-  for (const Value* parameter : outline.parameters) given[parameter];
-  const ControlFilter keeps = outline.repeats ? IsPivot : AnyControl;
+  for (const Value* parameter : cut.parameters) given[parameter];
+  const ControlFilter keeps = cut.repeats ? IsPivot : AnyControl;
   const std::vector<DraftCall*> calls = NeededCalls(
-      outline.results, outline.effects, [&](Value* value) { return given.contains(value); }, keeps);
+      cut.results, cut.effects, [&](Value* value) { return given.contains(value); }, keeps);
+  for (DraftCall* call : calls) {
+    if (call->frame) ConvertFrame(draft, *call);
+  }
   Names names(calls, "");
   FunctionDef def;
   OpDef& signature = def.signature;
-  for (const Value* parameter : outline.parameters) {
-    given[parameter] = names.Fresh("argument");
+  for (const Value* parameter : cut.parameters) {
+    const size_t i = signature.input_arg.size();
+    const std::string old = i < cut.namesakes.size() ? cut.namesakes[i]->name() : "argument";
+    given[parameter] = names.Fresh(old.substr(0, old.find('#')));
     signature.input_arg.push_back({.name = given[parameter], .type = parameter->dtype});
   }
   const auto name_of = [&](const Value* value) {
@@ -127,20 +132,19 @@ WrittenFunction WriteFunction(Draft& draft, std::string_view stem, const Functio
     def.node_def.push_back(ToNode(*call, names, name_of, keeps));
     signature.is_stateful |= call->stateful();
   }
-  for (const Value* result : outline.results) {
+  for (const Value* result : cut.results) {
     const std::string name = names.Fresh("result");
     signature.output_arg.push_back({.name = name, .type = result->dtype});
     def.ret.push_back({.key = name, .value = name_of(result)});
   }
-  for (const DraftCall* effect : outline.effects) {
+  for (const DraftCall* effect : cut.effects) {
     const std::string name = names.Fresh("effect");
-    protozero::pbf_writer(signature.unknown_fields).add_string(20, name);
+    signature.control_output.push_back(name);
     def.control_ret.push_back({.key = name, .value = names[effect]});
   }
   // Named for its contents, it can share a library with those of any other graph.
-  signature.name = fmt::format("{}_{:016x}", stem, util::Fingerprint64(wire::WriteMessage(def)));
-  draft.shared().new_functions.function.push_back(
-      ParseWire<LazyFunctionDef>(wire::WriteMessage(def), Code::kInternal, signature.name));
+  signature.name = fmt::format("{}_{:016x}", stem, util::Fingerprint64(Encode(def)));
+  draft.shared().new_functions.Add({.function = {ToLazy(def)}});
   return {{.name = signature.name}, signature.is_stateful};
 }
 
@@ -159,9 +163,14 @@ GraphChanges WriteNodes(Draft& draft, const Values& results) {
                       : fmt::format("{}:{}", names[value->producer], index);
   };
   GraphChanges changes;
-  for (const DraftCall* call : calls)
-    (call->origin ? changes.replaced : changes.added)
-        .push_back(ToNode(*call, names, name_of, AnyControl));
+  // The calls are in order, but for the few that were made for an earlier one that changed.
+  std::unordered_set<const DraftCall*> unwritten(calls.begin(), calls.end());
+  const auto write = [&](const auto& self, const DraftCall* call) -> void {
+    if (unwritten.erase(call) == 0) return;
+    for (const Value* input : call->inputs) self(self, ProducerOf(input));
+    changes.nodes.push_back(ToNode(*call, names, name_of, AnyControl));
+  };
+  for (const DraftCall* call : calls) write(write, call);
   for (const Value* result : results) changes.results.push_back(result ? name_of(result) : "");
   return changes;
 }

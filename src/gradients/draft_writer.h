@@ -16,10 +16,12 @@ bool IsPivot(const DraftCall* control);
 std::vector<DraftCall*> NeededCalls(const Values& results, std::span<DraftCall* const> effects,
                                     FunctionRef<bool(Value*)> is_given, ControlFilter keeps);
 
-struct FunctionOutline {
+struct FunctionCut {
   Values parameters;  // Any values of the draft.
   Values results;
   std::vector<DraftCall*> effects = {};
+  // The first parameters keep the names of these, by which a custom gradient may know them.
+  std::vector<const Node*> namesakes = {};
   // It repeats calls of another function for their values, so they need not wait for its effects.
   bool repeats = false;
 };
@@ -30,12 +32,11 @@ struct WrittenFunction {
 };
 
 // Adds a function to those of the draft's differentiation. Its name starts with `stem`.
-WrittenFunction WriteFunction(Draft& draft, std::string_view stem, const FunctionOutline& outline);
+WrittenFunction WriteFunction(Draft& draft, std::string_view stem, const FunctionCut& cut);
 
 // How a graph must change to have what a draft of it has.
 struct GraphChanges {
-  std::vector<NodeDef> added;
-  std::vector<NodeDef> replaced;     // Under the names of nodes that exist.
+  std::vector<NodeDef> nodes;  // Each after its inputs. One whose name is taken replaces that node.
   std::vector<std::string> results;  // As "node:1"; empty for a result that is null.
 };
 

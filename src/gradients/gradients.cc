@@ -31,7 +31,72 @@ std::string ChoosePrefix(const NodeSet& nodes, const std::optional<std::string>&
   return prefix;
 }
 
-// The nodes that `ys` are computed from.
+// What the ports need. A loop is taken with all its results, so that a While can replace it.
+std::vector<Item> Order(std::vector<const Node*> roots) {
+  const auto is_fed = [](const Port&) { return false; };
+  std::set<const Node*> conditions;
+  while (true) {
+    std::vector<Item> items = OrderNodes(roots, is_fed);
+    const size_t before = roots.size();
+    for (const Item& item : items) {
+      if (!item.loop || !conditions.insert(item.loop->loop_cond).second) continue;
+      for (const Port& fork : item.loop->loop_cond->consumers) {
+        for (const Port& use : fork.node->consumers) {
+          if (use.node->role() == Role::kExit) roots.push_back(use.node);
+        }
+      }
+    }
+    if (roots.size() == before) return items;
+  }
+}
+
+Values ValuesOf(Draft& draft, std::span<const Port> ports) {
+  Values values;
+  for (const Port& port : ports) values.push_back(draft.ValueOf(port));
+  return values;
+}
+
+GraphChanges Differentiate(const NodeSet& nodes, Differentiation& shared,
+                           std::span<const Port> y_ports, std::span<const Port> x_ports,
+                           std::span<const Port> y_gradients) {
+  std::vector<const Node*> roots;
+  for (const std::span<const Port> ports : {y_ports, y_gradients}) {
+    for (const Port& port : ports) roots.push_back(port.node);
+  }
+  Draft draft(shared, nodes);
+  draft.Load(Order(std::move(roots)));
+  const Values ys = ValuesOf(draft, y_ports);
+  const Values xs = ValuesOf(draft, x_ports);
+  Values seeds = ValuesOf(draft, y_gradients);
+  for (size_t i = seeds.size(); i < ys.size(); ++i) {
+    const DType dtype = ys[i]->dtype;
+    Require(!IsHandle(dtype) && dtype != DType::kString, "cannot differentiate '{}', which is {}",
+            y_ports[i].name(), dtype);
+    seeds.push_back(draft("OnesLike", {ys[i]}));
+  }
+  Values gradients = Backpropagate(draft, ys, seeds, xs);
+  for (Value*& gradient : gradients) {
+    if (gradient && gradient->producer->origin) gradient = draft("Identity", {gradient});
+  }
+  return WriteNodes(draft, gradients);
+}
+
+void Apply(Graph& graph, std::vector<NodeDef> nodes, const std::string& prefix) {
+  GraphDef batch = {.versions = {.producer = kGraphDefVersion}};
+  for (NodeDef& def : nodes) {
+    if (!def.name.starts_with(prefix + "/")) {
+      const Node* node = graph.FindNode(def.name);
+      graph.Import(std::exchange(batch, {.versions = batch.versions}));
+      graph.Edit(node, [&](NodeDef& old) { old = std::move(def); });
+    } else {
+      batch.node.push_back(std::move(def));
+    }
+  }
+  graph.Import(std::move(batch));
+}
+
+}  // namespace
+
 std::set<const Node*> Ancestors(std::span<const Port> ys) {
   std::set<const Node*> seen;
   for (std::vector<Port> pending(ys.begin(), ys.end()); !pending.empty();) {
@@ -42,59 +107,6 @@ std::set<const Node*> Ancestors(std::span<const Port> ys) {
   }
   return seen;
 }
-
-Values Load(Draft& draft, std::span<const Port> ports) {
-  Values values;
-  for (const Port& port : ports) values.push_back(draft.Load(port));
-  return values;
-}
-
-GraphChanges Differentiate(Differentiation& shared, std::span<const Port> y_ports,
-                           std::span<const Port> x_ports, std::span<const Port> y_gradients) {
-  Draft draft(shared);
-  const Values ys = Load(draft, y_ports);
-  const Values xs = Load(draft, x_ports);
-  Values seeds = Load(draft, y_gradients);
-  for (size_t i = seeds.size(); i < ys.size(); ++i) {
-    const DType dtype = ys[i]->dtype;
-    Require(!IsHandle(dtype) && dtype != DType::kString, "cannot differentiate '{}', which is {}",
-            y_ports[i].name(), dtype);
-    seeds.push_back(draft("OnesLike", {ys[i]}));
-  }
-  const ValueSet varying = Dependents(draft, xs);
-  for (const DraftCall& call : draft.calls()) {
-    if (call.op->role == Role::kEnter && varying.contains(call.outputs[0])) {
-      Fail(Code::kUnimplemented, "the loop that '{}' enters has no gradient", call.origin->name());
-    }
-  }
-  Values gradients = Backpropagate(draft, ys, seeds, xs);
-  for (Value*& gradient : gradients) {
-    if (gradient && gradient->producer->origin) gradient = draft("Identity", {gradient});
-  }
-  return WriteNodes(draft, gradients);
-}
-
-void Apply(Graph& graph, GraphChanges& changes, FunctionDefLibrary functions) {
-  // A changed node needs some of the new ones, and the others need its new outputs.
-  std::set<std::string> early;
-  for (const NodeDef& node : changes.replaced) early.insert(node.input.begin(), node.input.end());
-  GraphDef first = {.library = std::move(functions), .versions = {.producer = kGraphDefVersion}};
-  GraphDef second = {.versions = first.versions};
-  for (auto node = changes.added.rbegin(); node != changes.added.rend(); ++node) {
-    const bool is_early =
-        early.contains(node->name) && (node->op == "Const" || node->op == "EmptyTensorList");
-    if (is_early) early.insert(node->input.begin(), node->input.end());
-    (is_early ? first : second).node.push_back(*node);
-  }
-  std::ranges::reverse(first.node);
-  std::ranges::reverse(second.node);
-  graph.Import(std::move(first));
-  for (NodeDef& node : changes.replaced)
-    graph.Edit(graph.FindNode(node.name), [&](NodeDef& def) { def = std::move(node); });
-  graph.Import(std::move(second));
-}
-
-}  // namespace
 
 std::vector<Port> AddGradients(Graph& graph, std::span<const Port> ys, std::span<const Port> xs,
                                std::span<const Port> y_gradients,
@@ -111,9 +123,10 @@ std::vector<Port> AddGradients(Graph& graph, std::span<const Port> ys, std::span
     Require(ancestors.contains(x.node),
             "cannot differentiate by '{}': it is unreachable from the outputs", x.node->name());
   }
-  GraphChanges changes = Differentiate(shared, ys, xs, y_gradients);
+  GraphChanges changes = Differentiate(graph.nodes(), shared, ys, xs, y_gradients);
   lock.unlock();
-  Apply(graph, changes, std::move(shared.new_functions));
+  graph.AddFunctions(shared.new_functions.ToDef());
+  Apply(graph, std::move(changes.nodes), shared.prefix);
   lock.lock();
   std::vector<Port> gradients;
   for (const std::string& name : changes.results)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,6 +9,9 @@
 #include "graph/graph.h"
 
 namespace runnel {
+
+// The nodes that `ys` are computed from, their own too.
+std::set<const Node*> Ancestors(std::span<const Port> ys);
 
 // Adds nodes that compute the gradient of the sum of `ys` for each of `xs`, and returns their
 // ports. A port has no node if only ops that are not differentiable lead from that x to the ys.

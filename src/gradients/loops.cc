@@ -83,42 +83,49 @@ Values RecordTurns(Draft& draft, DraftCall& call, Body& body, const Values& save
                                         OutputShapes(body.parameters)}));
 }
 
-// Builds a While from the values that it carries.
+// Builds a While from the values that it carries. Its functions are cut from the draft `turn`.
 class LoopWriter {
  public:
-  explicit LoopWriter(Draft& outer) : turn(outer.shared()), outer_(outer) {}
+  LoopWriter(Draft& outer, Draft& turn) : outer_(outer), turn_(turn) {}
 
-  // Returns the body's parameter. Unless Update() says otherwise, it stays as it is.
-  Value* Carry(Value* initial, const Shape& shape) {
+  // Unless Update() says otherwise, the parameter stays as it is.
+  Value* Carry(Value* initial, Value* parameter) {
     initial_.push_back(initial);
-    return results_.emplace_back(parameters_.emplace_back(turn.Parameter(initial->dtype, shape)));
+    return results_.emplace_back(parameters_.emplace_back(parameter));
   }
+  Value* Carry(Value* initial) { return Carry(initial, turn_.ParameterLike(initial)); }
   void Update(const Value* parameter, Value* next) { results_[IndexOf(parameter)] = next; }
   Value* After(const Value* parameter) const { return outputs_[IndexOf(parameter)]; }
 
   void Finish(Value* condition) {
-    const WrittenFunction test = WriteFunction(turn, "turns_remain", {parameters_, {condition}});
-    const WrittenFunction body = WriteFunction(turn, "turn_back", {parameters_, results_});
+    const WrittenFunction test = WriteFunction(turn_, "turns_remain", {parameters_, {condition}});
+    const WrittenFunction body = WriteFunction(
+        turn_, "turn_back", {.parameters = parameters_, .results = results_, .repeats = true});
     outputs_ = outer_.Emit(body.stateful ? "While" : "StatelessWhile", initial_,
                            {FunctionAttr("cond", test.reference),
                             FunctionAttr("body", body.reference), OutputShapes(parameters_)});
   }
-
-  Draft turn;
 
  private:
   size_t IndexOf(const Value* parameter) const {
     return std::ranges::find(parameters_, parameter) - parameters_.begin();
   }
 
-  Draft& outer_;
+  Draft &outer_, &turn_;
   Values initial_, parameters_, results_, outputs_;
 };
+
+// Makes everything in the body that uses `value` use `other`.
+void Substitute(Body& body, Value* value, Value* other) {
+  for (DraftCall& call : body.draft.calls()) std::ranges::replace(call.inputs, value, other);
+  std::ranges::replace(body.gradients, value, other);
+}
 
 }  // namespace
 
 Values LoopGradients(Draft& draft, DraftCall& call, const Values& gradients,
                      std::vector<bool> wanted) {
+  if (call.frame) ConvertFrame(draft, call);
   const size_t size = call.inputs.size();
   Body body(draft.shared(), *call.Attr("body").func, Carried(draft, call));
   Require(DTypesOf(body.results) == DTypesOf(call.inputs),
@@ -137,51 +144,44 @@ Values LoopGradients(Draft& draft, DraftCall& call, const Values& gradients,
   for (size_t i = 0; i < size; ++i) seeds[i] = handed[i] ? call.outputs[i] : nullptr;
   body.Differentiate(seeds, wanted);
   if (body.seeds.empty()) return gradients;
+  // What holds of a result in one turn need not hold of the value before the first.
+  for (size_t next = 0; const Value* parameter : Chosen(body.parameters, handed))
+    body.seeds[next++]->shape = parameter->shape;
   for (size_t i = 0; i < size; ++i) {
     Value* parameter = body.parameters[i];
+    if (varies[i] && !handed[i]) body.gradients[i] = nullptr;
     if (handed[i] && !body.gradients[i])
       body.gradients[i] = body.draft.Zeros(parameter, parameter->dtype);
   }
 
-  Values fixed;
-  Values fixed_inputs;
+  Draft& b = body.draft;
+  LoopWriter loop(draft, b);
   Values stacked;
   for (Value* value : body.Saved(false)) {
     const size_t i = std::ranges::find(body.parameters, value) - body.parameters.begin();
-    const bool is_fixed = i < size && !varies[i];
-    (is_fixed ? fixed : stacked).push_back(value);
-    if (is_fixed) fixed_inputs.push_back(call.inputs[i]);
+    if (i < size && !varies[i]) {
+      loop.Carry(call.inputs[i], value);
+    } else {
+      stacked.push_back(value);
+    }
   }
-  const WrittenFunction backward = body.WriteBackward(Joined(fixed, stacked));
   const Values record = RecordTurns(draft, call, body, stacked);
-
-  LoopWriter loop(draft);
-  Draft& b = loop.turn;
-  Value* count = loop.Carry(record[0], Shape());
+  Value* count = loop.Carry(record[0], b.Parameter(DType::kInt32, Shape()));
   loop.Update(count, b("Sub", {count, b.Int32(1)}));
-  Values carried(size);
-  for (size_t i = 0; i < size; ++i) {
-    if (body.gradients[i] == nullptr) continue;
-    Value* like = varies[i] ? call.outputs[i] : call.inputs[i];
-    carried[i] =
-        loop.Carry(gradients[i] ? gradients[i] : draft.Zeros(like, body.gradients[i]->dtype),
-                   like->dtype == DType::kResource ? Shape::Unknown() : body.parameters[i]->shape);
-  }
-  Values arguments = Chosen(carried, handed);
-  for (Value* input : fixed_inputs) arguments.push_back(loop.Carry(input, input->shape));
   for (size_t i = 0; i < stacked.size(); ++i) {
-    Value* list = loop.Carry(record[i + 1], Shape());
+    Value* list = loop.Carry(record[i + 1]);
     const Values popped = b.Emit("TensorListPopBack", {list, ElementShape(b, stacked[i])},
                                  {{"element_dtype", stacked[i]->dtype}});
     loop.Update(list, popped[0]);
-    arguments.push_back(popped[1]);
+    Substitute(body, stacked[i], popped[1]);
   }
-  const Values terms =
-      b.Emit(backward.stateful ? "StatefulPartitionedCall" : "PartitionedCall", arguments,
-             {FunctionAttr("f", backward.reference), {"Tout", DTypesOf(Present(body.gradients))}});
-  for (size_t i = 0, next = 0; i < size; ++i) {
-    if (carried[i] == nullptr) continue;
-    Value* term = terms[next++];
+  Values carried(size);
+  for (size_t i = 0, next_seed = 0; i < size; ++i) {
+    Value* term = body.gradients[i];
+    if (term == nullptr) continue;
+    Value* like = varies[i] ? call.outputs[i] : call.inputs[i];
+    Value* initial = gradients[i] ? gradients[i] : draft.Zeros(like, term->dtype);
+    carried[i] = varies[i] ? loop.Carry(initial, body.seeds[next_seed++]) : loop.Carry(initial);
     loop.Update(carried[i], varies[i] ? term : b("AddN", {carried[i], term}));
   }
   loop.Finish(b("Greater", {count, b.Int32(0)}));

@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "compile/passes.h"
+#include "gradients/symbolic_gradient.h"
 #include "plan/step_recorder.h"
 #include "runnel/function_runtime.h"
 #include "runtime/plan_cache.h"
@@ -130,8 +131,10 @@ std::shared_ptr<PlanCache> ProcessFunctionLibraryRuntime::PlansOfFunction(
   std::shared_ptr<PlanCache> plans = plans_[key].lock();
   if (plans) return plans;
   const auto reading = library_->Lock();
+  const std::shared_ptr<const Graph> graph =
+      name == kSymbolicGradient ? WithSymbolicGradient(*library_, attrs, name) : library_;
   Program program =
-      ProgramOfFunction(library_, library_, library_->functions().Instantiate(name, attrs), device);
+      ProgramOfFunction(graph, graph, graph->functions().Instantiate(name, attrs), device);
   program.allow_dead = true;
   plans_[key] = plans = std::make_shared<PlanCache>(std::move(program), *environment_);
   return plans;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "format/codec.h"
+#include "gradients/custom.h"
 #include "graph/node_set.h"
 
 namespace runnel {
@@ -23,36 +24,12 @@ bool Exists(const fs::path& path) {
 }
 
 NamedFeeds AssetFeeds(const MetaGraphDef& meta, const fs::path& folder) {
-  std::vector<AssetFileDef> assets = meta.asset_file_def;
-  const CollectionDef* collection = Find(meta.collection_def, "saved_model_assets");
-  if (assets.empty() && collection && collection->any_list) {
-    for (const Any& any : collection->any_list->value)
-      assets.push_back(Decode<AssetFileDef>(any.value, Code::kDataLoss, "an asset's entry"));
-  }
   NamedFeeds feeds;
-  for (const AssetFileDef& asset : assets) {
+  for (const AssetFileDef& asset : AssetsOf(meta)) {
     feeds[asset.tensor_info.name] =
         Tensor::String((folder / "assets" / fs::path(asset.filename).relative_path()).string());
   }
   return feeds;
-}
-
-// Empty if there is none.
-std::string InitOpName(const MetaGraphDef& meta) {
-  if (const SignatureDef* signature = Find(meta.signature_def, kInitSignature)) {
-    const TensorInfo* output = Find(signature->outputs, kInitSignature);
-    if (output == nullptr)
-      Fail(Code::kFailedPrecondition, "the signature '{}' names no op", kInitSignature);
-    return output->name;
-  }
-  for (const char* key : {"saved_model_main_op", "legacy_init_op"}) {
-    const CollectionDef* collection = Find(meta.collection_def, key);
-    if (collection == nullptr) continue;
-    if (!collection->node_list || collection->node_list->value.size() != 1)
-      Fail(Code::kFailedPrecondition, "expected one op in the collection '{}'", key);
-    return collection->node_list->value[0];
-  }
-  return "";
 }
 
 std::string NodeName(const std::string& tensor) { return tensor.substr(0, tensor.find(':')); }
@@ -88,6 +65,33 @@ MetaGraphDef SelectMetaGraph(std::vector<MetaGraphDef> meta_graphs,
        offered.empty() ? "no graph at all" : fmt::to_string(fmt::join(offered, " and ")));
 }
 
+std::vector<AssetFileDef> AssetsOf(const MetaGraphDef& meta) {
+  std::vector<AssetFileDef> assets = meta.asset_file_def;
+  const CollectionDef* collection = Find(meta.collection_def, "saved_model_assets");
+  if (assets.empty() && collection && collection->any_list) {
+    for (const Any& any : collection->any_list->value)
+      assets.push_back(Decode<AssetFileDef>(any.value, Code::kDataLoss, "an asset's entry"));
+  }
+  return assets;
+}
+
+std::string InitOpName(const MetaGraphDef& meta) {
+  if (const SignatureDef* signature = Find(meta.signature_def, kInitSignature)) {
+    const TensorInfo* output = Find(signature->outputs, kInitSignature);
+    if (output == nullptr)
+      Fail(Code::kFailedPrecondition, "the signature '{}' names no op", kInitSignature);
+    return output->name;
+  }
+  for (const char* key : {"saved_model_main_op", "legacy_init_op"}) {
+    const CollectionDef* collection = Find(meta.collection_def, key);
+    if (collection == nullptr) continue;
+    if (!collection->node_list || collection->node_list->value.size() != 1)
+      Fail(Code::kFailedPrecondition, "expected one op in the collection '{}'", key);
+    return collection->node_list->value[0];
+  }
+  return "";
+}
+
 std::vector<std::string> LoadingOps(const MetaGraphDef& meta) {
   return {NodeName(meta.saver_def ? meta.saver_def->restore_op_name : ""),
           NodeName(InitOpName(meta))};
@@ -106,6 +110,7 @@ void ImportMetaGraph(MetaGraphDef& meta, Graph& graph) {
       if (initializers.contains(node.name)) AddNodeAttr(kInitializes, kLocalVariables, &node);
     }
   }
+  BindCustomGradients(meta);
   graph.Import(std::exchange(meta.graph_def, {}));
 }
 

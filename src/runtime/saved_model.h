@@ -15,6 +15,9 @@ std::vector<MetaGraphDef> ReadSavedModel(const std::string& folder);
 MetaGraphDef SelectMetaGraph(std::vector<MetaGraphDef> meta_graphs,
                              std::span<const std::string> tags, const std::string& folder);
 
+std::vector<AssetFileDef> AssetsOf(const MetaGraphDef& meta);
+// Empty if there is none.
+std::string InitOpName(const MetaGraphDef& meta);
 // The names of the nodes that loading runs.
 std::vector<std::string> LoadingOps(const MetaGraphDef& meta);
 
