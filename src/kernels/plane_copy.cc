@@ -1,6 +1,7 @@
 #include "kernels/plane_copy.h"
 
 #include <array>
+#include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/plane_copy.cc"
@@ -71,10 +72,22 @@ void CopySteppedRows(const Plane p, const T* __restrict from, T* __restrict to) 
   }
 }
 
+// Dense rows as short as a pixel's channels.
+template <class T, int kColumns>
+void CopyShortRows(const Plane p, const T* from, T* to) {
+  for (int64_t row = 0; row < p.rows; ++row, from += p.from_row_stride, to += p.to_row_stride)
+    std::memcpy(to, from, kColumns * sizeof(T));
+}
+
 template <class T>
 void CopyPlane(const Plane& p, const void* from, void* to) {
   const T* source = static_cast<const T*>(from);
   T* target = static_cast<T*>(to);
+  if (p.from_column_stride == 1 && p.to_column_stride == 1) {
+    if (p.columns == 2) return CopyShortRows<T, 2>(p, source, target);
+    if (p.columns == 3) return CopyShortRows<T, 3>(p, source, target);
+    if (p.columns == 4) return CopyShortRows<T, 4>(p, source, target);
+  }
   if constexpr (sizeof(T) >= 4) {
     if (p.to_column_stride == 1 && p.columns > 1) {
       if (p.from_column_stride == 1) return CopyRows<T, false>(p, source, target);

@@ -42,8 +42,13 @@ void RangeShape(Call& c) {
 template <class T>
 void Count(T start, T step, std::span<T> out) {
   ParallelFor(std::ssize(out), 0.5 * static_cast<double>(out.size()),
-              [&](int64_t begin, int64_t end) {
-                for (int64_t i = begin; i < end; ++i) out[i] = T(start + T(T(i) * step));
+              [=](int64_t begin, int64_t end) {
+                const auto fill = [&](auto first, auto last) {
+                  for (auto i = first; i < last; ++i) out[i] = T(start + T(T(i) * step));
+                };
+                // Only 32-bit integers convert to floats in vectors.
+                if (end > INT32_MAX) return fill(begin, end);
+                fill(static_cast<int32_t>(begin), static_cast<int32_t>(end));
               });
 }
 

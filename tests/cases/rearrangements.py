@@ -17,6 +17,12 @@ VALUES = {
         strings([["a", "b" * 30], ["", "d"]]),
     ),
     "ReverseV2": (lambda x: tf.reverse(x, [0, -1]), f(3, 4, 5)),
+    "ReverseV2 of pixels": (
+        lambda x: [
+            tf.reverse(tf.cast(x[..., :n], t), [1]) for n in (2, 3, 4) for t in ("uint8", "float32")
+        ],
+        ints(0, 99, 3, 9, 4),
+    ),
     "Tile": (
         lambda x: [tf.tile(x, [2, 1, 3]), tf.tile(x, [0, 1, 1]), tf.broadcast_to(x, [2, 3, 4, 5])],
         f(3, 1, 5),
