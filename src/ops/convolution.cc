@@ -89,7 +89,8 @@ void DepthwiseShape(Call& c) {
 Lowered LowerDepthwise(Builder& b, const Call& c) {
   Value* size = b("Slice", {b("Shape", {c.inputs[1]}, {{"out_type", DType::kInt64}}), b.Vector({0}),
                             b.Vector({2})});
-  return Convolve(b, c, b("Reshape", {c.inputs[1], b.Concat({size, b.Vector({1, -1})}, 0)}), 2);
+  Value* channels = b.Vector({1, ChannelsLast(c, c.out()).back()});
+  return Convolve(b, c, b("Reshape", {c.inputs[1], b.Concat({size, channels}, 0)}), 2);
 }
 
 constexpr Op kOps[] = {

@@ -155,7 +155,7 @@ Lowered ExpandTransform(Builder& b, const Call& c) {
   Term x(b, c.inputs[0]);
   const int last = x->shape.rank() - 1;
   const int first = last + 1 - kind.rank;
-  const Ints lengths = kind.real ? *c.ValueAsInts(1) : c.out().Slice(first).ToInts();
+  const Ints lengths = kind.real ? c.value(1)->ToInts() : c.out().Slice(first).ToInts();
   for (int axis = first; axis <= last; ++axis) {
     const int64_t length = lengths[axis - first];
     x = Resize(x, axis, kind.real && kind.inverse && axis == last ? Bins(length) : length);

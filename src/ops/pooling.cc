@@ -139,28 +139,24 @@ Lowered ExpandAvgPoolGrad(Builder& b, const Call& c) {
 }
 
 // A V2 pool's last two inputs are the attributes of the older one.
-std::optional<Attrs> WindowFromInputs(const Call& c) {
-  for (const int i : {c.arity() - 2, c.arity() - 1}) Unify(c.ShapeOfRank(i, 1), {4});
-  const std::optional<Ints> size = c.ValueAsInts(c.arity() - 2);
-  const std::optional<Ints> strides = c.ValueAsInts(c.arity() - 1);
-  if (!size || !strides) return std::nullopt;
-  return c.attrs.With({{"ksize", *size}, {"strides", *strides}});
+Attrs OlderAttrs(const Call& c) {
+  return c.attrs.With(
+      {{"ksize", c.value(c.arity() - 2)->ToInts()}, {"strides", c.value(c.arity() - 1)->ToInts()}});
 }
 
 template <void (*kOlderRule)(Call&)>
 void V2Shape(Call& c) {
   c.out() = Shape::OfRank(4);
+  for (const int i : {c.arity() - 2, c.arity() - 1}) Unify(c.ShapeOfRank(i, 1), {4});
+  if (!c.value(c.arity() - 2) || !c.value(c.arity() - 1)) return;
   Call older = c;
-  if (const std::optional<Attrs> attrs = WindowFromInputs(c)) {
-    older.attrs = *attrs;
-    kOlderRule(older);
-  }
+  older.attrs = OlderAttrs(c);
+  kOlderRule(older);
 }
 
 Lowered ExpandV2(Builder& b, const Call& c) {
   const std::string_view name = c.op->name();
-  return b(name.substr(0, name.size() - 2), {c.inputs.begin(), c.inputs.end() - 2},
-           *WindowFromInputs(c));
+  return b(name.substr(0, name.size() - 2), {c.inputs.begin(), c.inputs.end() - 2}, OlderAttrs(c));
 }
 
 // A max pool's gradient is its Grad. Grad and GradGrad are linear in `grad`, and each is the
