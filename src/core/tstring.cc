@@ -5,25 +5,38 @@
 #include <cstdlib>
 #include <new>
 
+#include "core/string_allocation.h"
+
 namespace runnel {
 
 static_assert(std::endian::native == std::endian::little);
 
 TString& TString::operator=(std::string_view text) {
+  if (words_[0] == 0) {
+    std::copy(text.begin(), text.end(), AllocateString(*this, text.size()));
+    return *this;
+  }
   // Built aside, because `text` may point into this string.
-  uint64_t words[3] = {text.size() << 2, 0, 0};
+  TString copy;
+  std::copy(text.begin(), text.end(), AllocateString(copy, text.size()));
+  std::swap(words_, copy.words_);
+  return *this;
+}
+
+char* AllocateString(TString& string, size_t size) {
+  string.Clear();
+  auto* words = reinterpret_cast<uint64_t*>(&string);
   char* data = reinterpret_cast<char*>(words) + 1;
-  if (text.size() > kSmallCapacity) {
-    data = static_cast<char*>(std::malloc(text.size() + 1));
+  if (size > string.capacity()) {
+    data = static_cast<char*>(std::malloc(size + 1));
     if (data == nullptr) throw std::bad_alloc();
-    words[0] |= static_cast<uint64_t>(Form::kLarge);
-    words[1] = text.size();
+    words[0] = static_cast<uint64_t>(TString::Form::kLarge);
+    words[1] = size;
     words[2] = std::bit_cast<uint64_t>(data);
   }
-  *std::copy(text.begin(), text.end(), data) = '\0';
-  Clear();
-  std::copy_n(words, 3, words_);
-  return *this;
+  words[0] |= size << 2;
+  data[size] = '\0';
+  return data;
 }
 
 void TString::AssignView(std::string_view text) {

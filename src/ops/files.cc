@@ -1,5 +1,6 @@
 // Whole files as strings.
 #include "core/file.h"
+#include "core/string_allocation.h"
 #include "ops/strings.h"
 
 namespace runnel {
@@ -8,6 +9,11 @@ namespace {
 void ScalarsInAndOut(Call& c) {
   for (int i = 0; i < c.arity(); ++i) c.ShapeOfRank(i, 0);
   ScalarShapes(c);
+}
+
+void RunRead(Context& x) {
+  const File file{std::string(TextOf(x.in(0)))};
+  file.Read(0, file.size(), AllocateString(*x.out<TString>(), file.size()));
 }
 
 void RunWrite(Context& x) {
@@ -28,7 +34,7 @@ constexpr Op kOps[] = {
     {.signature = "ReadFile(filename: string) -> (contents: string)",
      .summary = "The contents of a file.",
      .shape = ScalarsInAndOut,
-     .run = [](Context& x) { *x.out<TString>() = File(std::string(TextOf(x.in(0)))).ReadAll(); },
+     .run = RunRead,
      .traits = kStateful | kReadOnly | kAnyRank},
     {.signature = "WriteFile(filename: string, contents: string)",
      .summary = "Replaces a file in one step, and makes its folders if they are missing.",

@@ -6,22 +6,22 @@
 namespace runnel {
 namespace {
 
-// The tensors within a variant's element.
-std::vector<Tensor>& PartsOf(const Handle& handle) {
-  auto* list = dynamic_cast<Sequence*>(handle.get());
-  Require(list != nullptr, "only lists and optionals can be summed or made zero");
-  return list->items;
+Bundle& BundleOf(const Handle& handle) {
+  auto* bundle = dynamic_cast<Bundle*>(handle.get());
+  Require(bundle != nullptr, "only lists and optionals can be summed or made zero");
+  return *bundle;
 }
 
 Handle CopyOf(const Handle& handle) {
   if (const auto* list = dynamic_cast<Sequence*>(handle.get()))
     return std::make_shared<Sequence>(*list);
-  Fail(Code::kInvalidArgument, "only lists can be summed or made zero");
+  return MakeOptional(BundleOf(handle).items).item<Handle>();
 }
 
 void AddTo(const Handle& sum, const Handle& term) {
-  std::vector<Tensor>& parts = PartsOf(sum);
-  const std::vector<Tensor>& others = PartsOf(term);
+  Bundle& bundle = BundleOf(sum);
+  std::vector<Tensor>& parts = bundle.items;
+  const std::vector<Tensor>& others = BundleOf(term).items;
   Require(parts.size() == others.size(), "cannot add {} elements to {}", others.size(),
           parts.size());
   auto* list = dynamic_cast<Sequence*>(sum.get());
@@ -30,7 +30,7 @@ void AddTo(const Handle& sum, const Handle& term) {
     if (list) {
       list->Set(static_cast<int64_t>(i), SumOf(parts[i], others[i]), false);
     } else {
-      parts[i] = SumOf(parts[i], others[i]);
+      bundle.NoteNesting(parts[i] = SumOf(parts[i], others[i]));
     }
   }
 }
@@ -147,7 +147,7 @@ Tensor ZerosLike(const Tensor& tensor) {
   for (int64_t i = 0; tensor.dtype() == DType::kVariant && i < tensor.count(); ++i) {
     const Handle& element = tensor.data<Handle>()[i];
     if (!element) continue;
-    for (Tensor& part : PartsOf(zeros.data<Handle>()[i] = CopyOf(element))) {
+    for (Tensor& part : BundleOf(zeros.data<Handle>()[i] = CopyOf(element)).items) {
       if (part) part = ZerosLike(part);
     }
   }

@@ -5,10 +5,25 @@
 namespace runnel {
 namespace {
 
-// Lists within lists are summed and freed by recursion.
-constexpr int kMaxListNesting = 100;
+// Bundles within bundles are summed and freed by recursion.
+constexpr int kMaxNesting = 100;
 
 }  // namespace
+
+void Bundle::NoteNesting(const Tensor& item) {
+  for (int64_t i = 0; item.dtype() == DType::kVariant && i < item.count(); ++i) {
+    if (const auto* inner = dynamic_cast<const Bundle*>(item.data<Handle>()[i].get()))
+      depth = std::max(depth, inner->depth + 1);
+    Require(depth <= kMaxNesting, "lists are nested more than {} deep", kMaxNesting);
+  }
+}
+
+Tensor MakeOptional(std::vector<Tensor> items) {
+  const auto optional = std::make_shared<Optional>();
+  for (const Tensor& item : items) optional->NoteNesting(item);
+  optional->items = std::move(items);
+  return Tensor::OfObject(DType::kVariant, optional);
+}
 
 Sequence::Sequence(DType dtype, const Shape& element_shape, int64_t size)
     : dtype(dtype), element_shape(element_shape) {
@@ -41,11 +56,7 @@ void Sequence::Set(int64_t index, const Tensor& item, bool grow) {
   Require(item.dtype() == dtype && item.shape().CompatibleWith(element_shape),
           "expected an element of {} {}, got {} {}", dtype, element_shape, item.dtype(),
           item.shape());
-  for (int64_t i = 0; dtype == DType::kVariant && i < item.count(); ++i) {
-    if (const auto* inner = dynamic_cast<const Sequence*>(item.data<Handle>()[i].get()))
-      depth = std::max(depth, inner->depth + 1);
-    Require(depth <= kMaxListNesting, "lists are nested more than {} deep", kMaxListNesting);
-  }
+  NoteNesting(item);
   if (grow && index >= size()) Resize(index + 1);
   Require(index >= 0 && index < size(), "the index {} is outside [0, {})", index, size());
   items[index] = item.Retained();

@@ -6,9 +6,22 @@
 
 namespace runnel {
 
+// Tensors within a variant. They may be such variants themselves.
+struct Bundle : Object {
+  // For each tensor that becomes an item. Throws if the nesting gets too deep.
+  void NoteNesting(const Tensor& item);
+
+  std::vector<Tensor> items;
+  int depth = 1;  // Of the bundles that it may hold, counting itself.
+};
+
+// Some tensors, or none: an iterator's next element, or what a branch keeps for its gradient.
+struct Optional : Bundle {};
+Tensor MakeOptional(std::vector<Tensor> items);
+
 // The contents of a tensor list, a tensor array or a stack. An element that was never written reads
-// as zeros. Elements may be lists themselves.
-struct Sequence : Object {
+// as zeros.
+struct Sequence : Bundle {
   Sequence(DType dtype, const Shape& element_shape, int64_t size);
 
   int64_t size() const { return std::ssize(items); }
@@ -27,9 +40,7 @@ struct Sequence : Object {
 
   DType dtype;
   Shape element_shape;
-  std::vector<Tensor> items;
   int64_t capacity = -1;  // How far pushing may take it; negative for no limit.
-  int depth = 1;          // Of the lists that it may hold, counting itself.
 };
 
 // Views of a tensor that keep its memory alive: its rows, which must number `count`, or runs of

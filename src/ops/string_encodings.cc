@@ -1,6 +1,10 @@
 // Binary data in strings: Base64, raw elements and whole tensors.
+#include <protozero/buffer_string.hpp>
+#include <protozero/varint.hpp>
+
 #include <array>
 
+#include "core/string_allocation.h"
 #include "format/codec.h"
 #include "ops/gradient.h"
 #include "ops/strings.h"
@@ -100,6 +104,22 @@ void PaddedRawShape(Call& c) {
   c.out() = Shape(c.shape(0)).Append(bytes ? *bytes / ElementSize(c.out_dtype()) : kUnknownDim);
 }
 
+// The elements are the message's last field, so they can be copied once, straight into place.
+void RunSerializeTensor(Context& x) {
+  constexpr char kContentTag = 4 << 3 | 2;
+  const Tensor& tensor = x.in(0);
+  if (!IsPlain(tensor.dtype()) || tensor.count() == 0) {
+    *x.out<TString>() = Encode(ToProto(tensor));
+    return;
+  }
+  std::string head =
+      Encode(TensorProto{.dtype = tensor.dtype(), .tensor_shape = ToProto(tensor.shape())}) +
+      kContentTag;
+  protozero::add_varint_to_buffer(&head, tensor.bytes());
+  char* out = AllocateString(*x.out<TString>(), head.size() + tensor.bytes());
+  std::copy_n(tensor.data<char>(), tensor.bytes(), std::ranges::copy(head, out).out);
+}
+
 void RunParseTensor(Context& x) {
   const auto proto =
       Decode<TensorProto>(TextOf(x.in(0)), Code::kInvalidArgument, "the serialized tensor");
@@ -134,7 +154,7 @@ constexpr Op kOps[] = {
     {.signature = "SerializeTensor(tensor: T) -> (serialized: string)",
      .summary = "A tensor as an encoded TensorProto.",
      .shape = ScalarShapes,
-     .run = [](Context& x) { *x.out<TString>() = Encode(ToProto(x.in(0))); },
+     .run = RunSerializeTensor,
      .gradient = NoGradient,
      .traits = kAnyRank},
     {.signature = "ParseTensor(serialized: string) -> (output: out_type) {out_type: type}",
