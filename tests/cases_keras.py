@@ -311,7 +311,7 @@ EVERYDAY = {
         lambda x: (
             tf.image.per_image_standardization(x),
             tf.image.resize_with_pad(x, 7, 7),
-            tf.image.rot90(tf.image.rgb_to_grayscale(x)),
+            tf.image.flip_up_down(tf.image.rgb_to_grayscale(x)),
             tf.image.sobel_edges(x),
             tf.image.total_variation(x),
         ),

@@ -1,6 +1,7 @@
 """Keras layers, optimizers and everyday code, as SavedModels with their gradients."""
 
 import keras
+import numpy as np
 import pytest
 import tensorflow as tf
 from cases_keras import IDS, MODELS, OPTIMIZERS
@@ -9,6 +10,8 @@ from oracle import assert_close, f
 from tensorflow.core.protobuf import saved_model_pb2
 
 from tools import abi
+
+NOISE = 2e-6
 
 
 def trace(function, inputs):
@@ -43,7 +46,12 @@ def feeds_of(signature, inputs):
 
 def assert_same(got, expected, tolerance):
     for value, want in zip(got, expected, strict=True):
-        assert_close(value, want.numpy(), tolerance)
+        # Some gradients are zero but for rounding, such as that of the bias of attention's keys.
+        is_noise = is_inexact(want) and 0 < np.abs(want).max(initial=0) < NOISE
+        if is_noise:
+            assert np.abs(value).max() < NOISE
+        else:
+            assert_close(value, want.numpy(), tolerance)
 
 
 @pytest.mark.parametrize("name", MODELS)

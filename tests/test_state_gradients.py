@@ -1,5 +1,6 @@
 """Gradients through variables, calls, branches and loops, and the contract of TF_AddGradients."""
 
+import driver
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -192,6 +193,22 @@ def test_a_session_that_has_run_sees_the_same_values_and_the_gradients(runnel):
 @pytest.fixture(params=["runnel", "tensorflow"])
 def either(request):
     return request.getfixturevalue(request.param)
+
+
+def test_a_loop_from_tf_new_while(runnel):
+    graph = driver.Graph(runnel)
+    x = graph.placeholder("x", dims=[])
+    (y,) = graph.loop(
+        "loop",
+        [x],
+        lambda test, v: test.add("Less", "small", v, test.const("limit", 10.0)),
+        lambda body, v: [body.add("Add", "next", v, body.add("Add", "twice", v, v))],
+    )
+    gradient = driver.outputs([abi.Output()])
+    ys, xs = driver.outputs([y]), driver.outputs([x])
+    runnel.checked("AddGradients", graph.handle, ys, 1, xs, 1, None, after=[gradient])
+    got = driver.Session(graph).run([y, gradient[0]], [(x, np.float32(2))])
+    assert list(got) == [18, 9]
 
 
 def test_prefixes(either):

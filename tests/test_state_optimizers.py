@@ -22,18 +22,17 @@ SCALARS = {
     "epsilon": 0.01, "rho": 0.9, "momentum": 0.8, "l1": 1.2, "l2": 0.3, "lr_power": -0.5,
 }  # fmt: skip
 LACKING = {("AdaMax", "complex64"), ("AdaMax", "bfloat16"), ("Ftrl", "complex64")}
-SHAPE = (5, 3, 7)
 
 
 class Step:
     """The op, with a placeholder for each input that is not a variable."""
 
-    def __init__(self, name, dtype=np.float32, flipped=False):
+    def __init__(self, name, dtype=np.float32, flipped=False, shape=(5, 3, 7)):
         op = op_def_registry.get(name)
         self.variables, self.inputs, self.feeds = [], {}, {}
         for i, arg in enumerate(op.input_arg):
             if arg.is_ref or arg.type == tf.resource:
-                value = 0.1 * f(*SHAPE, seed=i) if arg.name == "mg" else 1 + abs(f(*SHAPE, seed=i))
+                value = 0.1 * f(*shape, seed=i) if arg.name == "mg" else 1 + abs(f(*shape, seed=i))
                 variable = v1.Variable(value.astype(dtype), use_resource=not arg.is_ref)
                 self.variables.append(variable)
                 self.inputs[arg.name] = variable.op.outputs[0]
@@ -41,7 +40,7 @@ class Step:
             if arg.name == "indices":
                 value = np.int64([3, 0, 3, 4])
             else:
-                gradient = f(4 if "Sparse" in name else 5, *SHAPE[1:])
+                gradient = f(4 if "Sparse" in name else 5, *shape[1:])
                 value = np.asarray(SCALARS.get(arg.name, gradient), dtype)
             self.inputs[arg.name] = v1.placeholder(tf.as_dtype(value.dtype))
             self.feeds[self.inputs[arg.name]] = value
@@ -63,6 +62,13 @@ def test_steps(compare, name, dtype):  # noqa: F811
     steps = [Step(name, tf.as_dtype(dtype).as_numpy_dtype, flipped) for flipped in (False, True)]
     runs = [[s.given(), s.values, s.given(lr_power=-0.3), s.given(), s.values] for s in steps]
     compare(v1.global_variables_initializer(), *runs[0], *runs[1])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("shape", [(5, 30_011), (5, 900), (5,)])
+def test_rows_that_threads_divide(compare, shape, dtype):  # noqa: F811
+    steps = [Step("SparseApplyMomentum", dtype, shape=shape), Step("ApplyFtrl", shape=shape)]
+    compare(v1.global_variables_initializer(), *(x for s in steps for x in (s.given(), s.values)))
 
 
 @pytest.mark.parametrize("name", OPS.split())

@@ -16,6 +16,10 @@ Status AddSymbolicGradients(const Scope& scope, const OutputList& outputs, const
 Status AddSymbolicGradients(const Scope& scope, const OutputList& outputs, const OutputList& inputs,
                             OutputList* grad_outputs);
 
+// The tensor "node" or "node:1", as a loaded model's signature names it. A fault is left in the
+// scope.
+Output FindOutput(const Scope& scope, const std::string& name);
+
 // The variables of inexact types that `output` is computed from, in the graph's order.
 OutputList VariablesBehind(const Output& output);
 

@@ -34,6 +34,15 @@ Status AddSymbolicGradients(const Scope& scope, const OutputList& outputs, const
   return AddSymbolicGradients(scope, outputs, inputs, {}, grad_outputs);
 }
 
+Output FindOutput(const Scope& scope, const std::string& name) {
+  Port port;
+  scope.UpdateStatus(Catching([&] {
+    const auto lock = scope.graph()->Lock();
+    port = scope.graph()->nodes().GetPort(name, Code::kNotFound);
+  }));
+  return Output(port);
+}
+
 OutputList VariablesBehind(const Output& output) {
   OutputList variables;
   if (output.node() == nullptr) return variables;

@@ -326,6 +326,8 @@ Bindings Inliner::Branch(GuardedBlock& scope, const Guard* guard, const Node& no
   Require(!branches.empty(), "there are no branches");
   std::vector<Bindings> choices(node.output_types.size());
   std::optional<const Guard*> rest = guard;
+  std::optional<Error> failure;
+  bool any_works = false;
   for (size_t i = 0; i < branches.size() && rest; ++i) {
     std::optional<const Guard*> taken = rest;
     if (i + 1 < branches.size()) {
@@ -341,10 +343,13 @@ Bindings Inliner::Branch(GuardedBlock& scope, const Guard* guard, const Node& no
       const Values results =
           Inline(scope, *taken, branches[i], {inputs.begin() + 1, inputs.end()}, node.output_types);
       for (size_t k = 0; k < choices.size(); ++k) choices[k].push_back({results[k], *taken});
+      any_works = true;
     } catch (Error& error) {
+      if (!failure) failure = error;
       scope.FailUnder(*taken, error.AtNode(node.name(), node.def.op));
     }
   }
+  if (failure && !any_works) throw Error(*failure);
   // A branch that gave nothing fails, so whenever control gets here, a choice is alive.
   Bindings outputs;
   for (const Bindings& choice : choices)

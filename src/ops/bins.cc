@@ -26,27 +26,43 @@ void DenseBincountShape(Call& c) {
   if (!in.has_rank()) c.out() = in;
 }
 
-// Each row of the output counts its own share of the values.
-void CountInto(const Context& x, bool binary) {
-  const Tensor& out = x.out();
+// Each row of the output counts its own share of the values, which are input `first` and are
+// followed by the size and the weights. Without `splits`, the shares are equal.
+void CountInto(const Context& x, bool binary, int first = 0, IntSpan splits = {}) {
+  const Tensor &out = x.out(), &given = x.in(first), &weights = x.in(first + 2);
   const int64_t size = out.shape().back();
-  const int64_t share = x.in(0).count() / (out.count() / size);
-  auto* bins = x.scratch().Get<int64_t>(x.in(0).count());
-  Dispatch(Indices{}, x.in(0).dtype(), [&]<class T> {
-    const T* values = x.in<T>(0);
+  const int64_t rows = out.count() / size;
+  auto* bins = x.scratch().Get<int64_t>(given.count());
+  Dispatch(Indices{}, given.dtype(), [&]<class T> {
+    const T* values = given.data<T>();
     T least = 0;
-    for (int64_t first = 0, i = 0; first < out.count(); first += size) {
-      for (const int64_t end = i + share; i < end; ++i) {
+    for (int64_t row = 0, i = 0; row < rows; ++row) {
+      for (const int64_t end = splits.empty() ? i + given.count() / rows : splits[row + 1]; i < end;
+           ++i) {
         least = std::min(least, values[i]);
-        bins[i] = values[i] < size ? first + values[i] : -1;
+        bins[i] = values[i] < size ? row * size + values[i] : -1;
       }
     }
     Require(least == 0, "cannot count the negative value {}", least);
   });
   FillWithZeros(out);
   ScatterRows(binary ? Combine::kReplace : Combine::kAdd,
-              binary || x.in(2).count() == 0 ? Tensor::Scalar(out.dtype(), 1) : x.in(2),
-              IntSpan(bins, x.in(0).count()), 1, out);
+              binary || weights.count() == 0 ? Tensor::Scalar(out.dtype(), 1) : weights,
+              IntSpan(bins, given.count()), 1, out);
+}
+
+void RaggedBincountShape(Call& c) {
+  const int64_t splits = c.ShapeOfRank(0, 1)[0];
+  Require(splits != 0, "there are no splits");
+  c.out() = {splits < 0 ? kUnknownDim : splits - 1, BinCount(c, 2)};
+  if (c.shape(3).count() > 0) Unify(c.shape(1), c.shape(3));
+}
+
+void RunRaggedBincount(Context& x) {
+  const Ints splits = x.in(0).ToInts();
+  Require(splits[0] == 0 && splits.back() == x.in(1).count() && std::ranges::is_sorted(splits),
+          "the splits must ascend from 0 to {}", x.in(1).count());
+  CountInto(x, x.call().Bool("binary_output"), 1, splits);
 }
 
 void HistogramShape(Call& c) {
@@ -94,6 +110,12 @@ constexpr Op kOps[] = {
      .summary = "Bincount for each row, or only whether each value occurs in it.",
      .shape = DenseBincountShape,
      .run = [](Context& x) { CountInto(x, x.call().Bool("binary_output")); },
+     .traits = kAnyRank},
+    {.signature = "RaggedBincount(splits: int64, values: Tidx, size: Tidx, weights: T) -> (output: "
+                  "T) {Tidx: indices, T: indices|float32|float64, binary_output: bool = false}",
+     .summary = "DenseBincount for rows of different lengths.",
+     .shape = RaggedBincountShape,
+     .run = RunRaggedBincount,
      .traits = kAnyRank},
     {.signature = "HistogramFixedWidth(values: T, value_range: T, nbins: int32) -> (out: dtype) "
                   "{T: indices|float32|float64, dtype: indices = int32}",

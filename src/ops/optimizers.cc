@@ -2,8 +2,9 @@
 // fuse_updates does in the variable's memory. A sparse one applies the same rule to row after row.
 #include <array>
 
-#include "kernels/convert.h"
+#include "kernels/formula_loops.h"
 #include "ops/family.h"
+#include "ops/row_update.h"
 #include "ops/update_rules.h"
 
 namespace runnel {
@@ -21,16 +22,10 @@ struct Term {
   friend Term operator-(const Term& x) { return x.Emit("Neg"); }
   friend Term operator*(const Term& x, const Term& y) { return x.Emit("Mul", y); }
   friend Term operator/(const Term& x, const Term& y) { return x.Emit("RealDiv", y); }
-  friend Term operator>(const Term& x, const Term& y) { return x.Emit("Greater", y); }
+
   friend Term sqrt(const Term& x) { return x.Emit("Sqrt"); }
   friend Term abs(const Term& x) { return x.Emit("Abs"); }
   friend Term Larger(const Term& x, const Term& y) { return x.Emit("Maximum", y); }
-  friend Term Power(const Term& x, const Term& y) {
-    return y.value->AsNumber() == 0.5 ? sqrt(x) : x.Emit("Pow", y);
-  }
-  friend Term Where(const Term& condition, const Term& x, const Term& y) {
-    return {x.b, (*x.b)("SelectV2", {condition.value, x.value, y.value})};
-  }
 
   Builder* b = nullptr;
   Value* value = nullptr;
@@ -100,16 +95,19 @@ Lowered Dense(Builder& b, const Call& c) {
   return Values(c.outputs.size(), c.inputs[0]);
 }
 
-// Updates `count` elements. `arrays` has those of each variable, then the rule's other inputs.
-using RowUpdate = void (*)(bool option, void* const* arrays, int64_t count);
-
 template <class Rule, class T>
-void UpdateRow(bool option, void* const* arrays, int64_t count) {
+void RuleLoop(const void* inputs, const void* flag, const void* /*c*/, void* /*result*/,
+              int64_t count) {
+  const bool option = *static_cast<const bool*>(flag);
   std::array<T*, Rule::kInputs> at = {};
   std::array<T, Rule::kInputs> scalars = {};
   for (int i = 0; i < Rule::kInputs; ++i) {
-    at[i] = static_cast<T*>(arrays[i]);
+    at[i] = static_cast<T*>(static_cast<void* const*>(inputs)[i]);
     if (i >= Rule::kVariables && i != Rule::kGradient) scalars[i] = *at[i];
+  }
+  if constexpr (std::is_same_v<Rule, rules::Ftrl>) {
+    if (scalars.back() == rules::FtrlByRoots::kPower)
+      return RuleLoop<rules::FtrlByRoots, T>(inputs, flag, nullptr, nullptr, count);
   }
   for (int64_t k = 0; k < count; ++k) {
     Invoke<Rule>(
@@ -118,88 +116,35 @@ void UpdateRow(bool option, void* const* arrays, int64_t count) {
   }
 }
 
-// The payload of "_SparseUpdate", whose inputs are the rule's and then the indices.
-struct SparseUpdate {
-  RowUpdate row;
-  bool option;
-  int variables, gradient;
-  DType dtype;  // The variables'. If it is a half, the other inputs are float32.
-};
-
-void UpdateRows(Context& x, const SparseUpdate& update, std::span<const Tensor* const> values) {
-  const int count = x.call().arity() - 1;
-  const Tensor& gradient = x.in(update.gradient);
-  const Shape& shape = values[0]->shape();
-  Require(shape.rank() > 0 && x.in(count).rank() == 1,
-          "expected a variable with rows and a vector of indices, got the shapes {} and {}", shape,
-          x.in(count).shape());
-  const Ints indices = x.in(count).ToInts();
-  for (const Tensor* value : values)
-    Require(value->shape() == shape, "a slot has the shape {}, not {}", value->shape(), shape);
-  const Shape expected = shape.Slice(1).Inserting(0, std::ssize(indices));
-  Require(gradient.shape() == expected, "expected a gradient of shape {}, got {}", expected,
-          gradient.shape());
-  for (const int64_t index : indices)
-    Require(index >= 0 && index < shape[0], "the index {} is not in [0, {})", index, shape[0]);
-
-  const int64_t width = shape.Count(1, shape.rank());
-  const auto row = [&](const Tensor& tensor, int64_t index) {
-    return tensor.data<char>() + index * width * ElementSize(tensor.dtype());
-  };
-  const bool half = IsHalf(update.dtype);
-  const Tensor wide(DType::kFloat, {half && !indices.empty() ? update.variables : 0, width});
-  const MapLoop widen = half ? Conversion(update.dtype, DType::kFloat).loop : nullptr;
-  const MapLoop narrow = half ? Conversion(DType::kFloat, update.dtype).loop : nullptr;
-  std::vector<void*> arrays(count);
-  for (int i = update.variables; i < count; ++i) arrays[i] = x.in<void>(i);
-  // In order, since an index may repeat.
-  for (int64_t k = 0; k < std::ssize(indices); ++k) {
-    arrays[update.gradient] = row(gradient, k);
-    for (int i = 0; i < update.variables; ++i) {
-      arrays[i] = half ? row(wide, i) : row(*values[i], indices[k]);
-      if (half) widen(row(*values[i], indices[k]), nullptr, nullptr, arrays[i], width);
-    }
-    update.row(update.option, arrays.data(), width);
-    for (int i = 0; half && i < update.variables; ++i)
-      narrow(arrays[i], nullptr, nullptr, row(*values[i], indices[k]), width);
-  }
-}
-
-void RunSparseUpdate(Context& x) {
-  const auto& update = x.call().Payload<SparseUpdate>();
-  std::vector<std::pair<Variable*, int>> order;
-  for (int i = 0; i < update.variables; ++i)
-    order.emplace_back(&x.in(i).object<Variable>("variable"), i);
-  std::ranges::sort(order);  // All threads lock them in the same order.
-  std::vector<const Tensor*> values(order.size());
-  const auto lock_from = [&](const auto& self, size_t next) -> void {
-    if (next == order.size()) return UpdateRows(x, update, values);
-    Variable& variable = *order[next].first;
-    Require(next == 0 || order[next - 1].first != &variable, "the variable '{}' is given twice",
-            variable.name());
-    variable.Update(update.dtype, [&](const Tensor& value) {
-      values[order[next].second] = &value;
-      self(self, next + 1);
-    });
-  };
-  lock_from(lock_from, 0);
-}
-
 template <class Rule>
-Lowered Sparse(Builder& b, const Call& c) {
+MapLoop LoopOf(DType dtype) {
+  return Dispatch(std::conditional_t<Rule::kTakesComplex, Inexact, Floats>{}, dtype, []<class T>() {
+    constexpr MapLoop kLoop = RuleLoop<Rule, T>;
+#if defined(__x86_64__)
+    if constexpr (std::is_floating_point_v<T>)
+      return ChooseTarget(kLoop, OnAvx2<kLoop>, OnAvx512<kLoop>);
+#endif
+    return kLoop;
+  });
+}
+
+// For the sparse ops, whose indices follow the gradient; and for a rule that has to look at a
+// scalar.
+template <class Rule>
+Lowered ByRows(Builder& b, const Call& c) {
   Values inputs = c.inputs;
-  std::rotate(inputs.begin() + Rule::kGradient + 1, inputs.begin() + Rule::kGradient + 2,
-              inputs.end());
+  const bool sparse = c.arity() > Rule::kInputs;
+  if (sparse)
+    std::rotate(inputs.begin() + Rule::kGradient + 1, inputs.begin() + Rule::kGradient + 2,
+                inputs.end());
   const bool option = CheckScalars<Rule>(b, c, inputs);
   const DType dtype = c.dtype(Rule::kGradient);
   for (Value*& input : inputs) {
     if (IsHalf(input->dtype)) input = b.Cast(input, DType::kFloat);
   }
-  const RowUpdate row = Dispatch(std::conditional_t<Rule::kTakesComplex, Inexact, Floats>{},
-                                 inputs[Rule::kGradient]->dtype,
-                                 []<class T>() -> RowUpdate { return UpdateRow<Rule, T>; });
-  b.Emit("_SparseUpdate", inputs, {},
-         SparseUpdate{row, option, Rule::kVariables, Rule::kGradient, dtype});
+  b.Emit("_UpdateRows", inputs, {},
+         RowUpdate{LoopOf<Rule>(inputs[Rule::kGradient]->dtype), option, sparse, Rule::kVariables,
+                   Rule::kGradient, dtype});
   return Values(c.outputs.size(), c.inputs[0]);
 }
 
@@ -228,7 +173,7 @@ constexpr Op kOps[] = {
                   "momentum: T) -> (out: &T) {T: numbers, Tindices: indices, use_locking: bool = "
                   "false, use_nesterov: bool = false}",
      .summary = "ApplyMomentum, on some rows.",
-     .lower = Sparse<rules::Momentum>,
+     .lower = ByRows<rules::Momentum>,
      .traits = kStateful},
     {.signature =
          "ResourceApplyKerasMomentum(var: resource, accum: resource, lr: T, grad: T, momentum: T) "
@@ -240,7 +185,7 @@ constexpr Op kOps[] = {
                   "T, indices: Tindices, momentum: T) {T: numbers, Tindices: indices, use_locking: "
                   "bool = false, use_nesterov: bool = false}",
      .summary = "ResourceApplyKerasMomentum, on some rows.",
-     .lower = Sparse<rules::KerasMomentum>,
+     .lower = ByRows<rules::KerasMomentum>,
      .traits = kStateful},
     {.signature = "ResourceApplyAdagrad(var: resource, accum: resource, lr: T, grad: T) {T: "
                   "numbers, use_locking: bool = false, update_slots: bool = true}",
@@ -256,7 +201,7 @@ constexpr Op kOps[] = {
          "SparseApplyAdagrad(var: &T, accum: &T, lr: T, grad: T, indices: Tindices) -> (out: &T) "
          "{T: numbers, Tindices: indices, use_locking: bool = false, update_slots: bool = true}",
      .summary = "ApplyAdagrad, on some rows.",
-     .lower = Sparse<rules::Adagrad>,
+     .lower = ByRows<rules::Adagrad>,
      .traits = kStateful},
     {.signature = "ResourceApplyAdagradV2(var: resource, accum: resource, lr: T, epsilon: T, grad: "
                   "T) {T: numbers, use_locking: bool = false, update_slots: bool = true}",
@@ -267,7 +212,7 @@ constexpr Op kOps[] = {
                   "grad: T, indices: Tindices) {T: numbers, Tindices: indices, use_locking: bool = "
                   "false, update_slots: bool = true}",
      .summary = "ResourceApplyAdagradV2, on some rows.",
-     .lower = Sparse<rules::AdagradV2>,
+     .lower = ByRows<rules::AdagradV2>,
      .traits = kStateful},
     {.signature = "ResourceApplyAdadelta(var: resource, accum: resource, accum_update: resource, "
                   "lr: T, rho: T, epsilon: T, grad: T) {T: numbers, use_locking: bool = false}",
@@ -327,25 +272,25 @@ constexpr Op kOps[] = {
                   "lr: T, l1: T, l2: T, lr_power: T) {T: numbers, use_locking: bool = false, "
                   "multiply_linear_by_lr: bool = false}",
      .summary = "A step of proximal follow-the-regularized-leader.",
-     .lower = Dense<rules::Ftrl>,
+     .lower = ByRows<rules::Ftrl>,
      .traits = kStateful},
     {.signature =
          "ApplyFtrl(var: &T, accum: &T, linear: &T, grad: T, lr: T, l1: T, l2: T, lr_power: T) -> "
          "(out: &T) {T: numbers, use_locking: bool = false, multiply_linear_by_lr: bool = false}",
      .summary = "ResourceApplyFtrl, on references.",
-     .lower = Dense<rules::Ftrl>,
+     .lower = ByRows<rules::Ftrl>,
      .traits = kStateful},
     {.signature = "ResourceSparseApplyFtrl(var: resource, accum: resource, linear: resource, grad: "
                   "T, indices: Tindices, lr: T, l1: T, l2: T, lr_power: T) {T: numbers, Tindices: "
                   "indices, use_locking: bool = false, multiply_linear_by_lr: bool = false}",
      .summary = "ResourceApplyFtrl, on some rows.",
-     .lower = Sparse<rules::Ftrl>,
+     .lower = ByRows<rules::Ftrl>,
      .traits = kStateful},
     {.signature = "SparseApplyFtrl(var: &T, accum: &T, linear: &T, grad: T, indices: Tindices, lr: "
                   "T, l1: T, l2: T, lr_power: T) -> (out: &T) {T: numbers, Tindices: indices, "
                   "use_locking: bool = false, multiply_linear_by_lr: bool = false}",
      .summary = "ApplyFtrl, on some rows.",
-     .lower = Sparse<rules::Ftrl>,
+     .lower = ByRows<rules::Ftrl>,
      .traits = kStateful},
 
     {.signature = "_ShapedLike(input: T, like: T) -> (output: T)",
@@ -353,10 +298,7 @@ constexpr Op kOps[] = {
      .shape = [](Call& c) { c.out() = Unify(c.shape(0), c.shape(1)); },
      .view = [](const Call& c) { return StridedView::Dense(c.shape(0)); },
      .traits = kAnyRank},
-    {.signature = "_SparseUpdate(inputs: Tin) {Tin: list(type)}",
-     .summary = "Runs the SparseUpdate in its payload.",
-     .run = RunSparseUpdate,
-     .traits = kStateful | kInPlace | kAnyShape},
+
 };
 const OpFamily kFamily(kOps);
 

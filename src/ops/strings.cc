@@ -151,7 +151,37 @@ void RunReduceJoin(Context& x) {
   });
 }
 
+void SegmentJoinShape(Call& c) {
+  c.ShapeOfRank(2, 0);
+  const int leading = c.shape(1).rank();
+  Unify(c.ShapeOfLeastRank(0, leading).Slice(0, leading), c.shape(1));
+  c.out() = Unify(c.ValueAsShape(2), Shape::OfRank(1)).Append(c.shape(0).Slice(leading).sizes());
+}
+
+void RunSegmentJoin(Context& x) {
+  const int64_t segments = x.out().dim(0), width = x.out().count() / segments;
+  std::vector<Ints> members(segments);
+  for (int64_t row = 0; const int64_t id : x.in(1).ToInts()) {
+    Require(id >= 0 && id < segments, "the segment {} is not in [0, {})", id, segments);
+    members[id].push_back(row++);
+  }
+  const std::string& separator = x.call().String("separator");
+  MakeEach(x, StringNanoseconds(x.in(0), 10), [&](int64_t i, std::string& joined) {
+    for (const int64_t row : members[i / width]) {
+      if (row != members[i / width][0]) joined += separator;
+      joined += x.in<TString>(0)[row * width + i % width].view();
+    }
+    return std::string_view(joined);
+  });
+}
+
 constexpr Op kOps[] = {
+    {.signature = "UnsortedSegmentJoin(inputs: string, segment_ids: Tindices, num_segments: "
+                  "Tnumsegments) -> (output: string) {separator: string = '', Tindices: indices, "
+                  "Tnumsegments: indices = int32}",
+     .summary = "Joins the strings of the rows that have the same segment number.",
+     .shape = SegmentJoinShape,
+     .run = RunSegmentJoin},
     {.signature =
          "StringLength(input: string) -> (output: int32) {unit: 'BYTE'|'UTF8_CHAR' = 'BYTE'}",
      .summary = "The number of bytes or characters in each string.",

@@ -14,10 +14,6 @@ template <std::floating_point T>
 T Power(T x, T exponent) {
   return exponent == T{0.5} ? sqrt(x) : std::pow(x, exponent);
 }
-template <std::floating_point T>
-T Where(bool condition, T x, T y) {
-  return condition ? x : y;
-}
 
 // Of a rule's inputs, the first kVariables are variables, input kGradient is the gradient, and the
 // rest are scalars. kOption names the attribute that it takes before them, if any.
@@ -125,8 +121,17 @@ struct Ftrl : Rule<8, 3, 3> {
              (scaled ? grad * rate - (after - before) * var : grad - (after - before) / rate * var);
     const auto bound = scaled ? l1 * rate : l1;
     const auto curvature = scaled ? after + (l2 + l2) * rate : after / rate + (l2 + l2);
-    const auto shrunk = Where(linear > bound, bound, -bound) - linear;
-    var = Where(abs(linear) > bound, shrunk / curvature, l1 - l1);
+    const auto shrunk = std::copysign(bound, linear) - linear;
+    var = abs(linear) > bound ? shrunk / curvature : 0;
+  }
+};
+
+// With the usual power, for which a loop can be vectorised.
+struct FtrlByRoots : Ftrl {
+  static constexpr double kPower = -0.5;
+  template <class T>
+  static void Apply(bool scaled, T& var, T& accum, T& linear, T grad, T rate, T l1, T l2, T) {
+    Ftrl::Apply(scaled, var, accum, linear, grad, rate, l1, l2, T{kPower});
   }
 };
 

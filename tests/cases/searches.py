@@ -11,6 +11,15 @@ def top_k(x, k, **attrs):
 
 
 VALUES = {
+    "RaggedBincount": (
+        lambda s, i, w: [
+            raw.RaggedBincount(splits=s, values=i, size=4, weights=w),
+            raw.RaggedBincount(splits=s, values=i, size=7, weights=w[:0], binary_output=True),
+        ],
+        np.int64([0, 4, 4, 9]),
+        ints(0, 6, 9),
+        f(9),
+    ),
     "Where": (
         lambda b, x: [tf.where(b), tf.where(x), tf.boolean_mask(x, b)],
         BOOLS,
@@ -130,6 +139,10 @@ ERRORS = {
     "TopKV2": (top_k, f(3), np.int32(4)),
     "NthElement": (lambda x, n: raw.NthElement(input=x, n=n), f(3), np.int32(3)),
     "InTopKV2": (lambda x, t: math.in_top_k(t, x, 1), f(2, 3), [0]),
+    "RaggedBincount": (
+        lambda s: raw.RaggedBincount(splits=s, values=[1, 0], size=2, weights=f(0)),
+        np.int64([0, 3]),
+    ),
     "DenseBincount": (lambda i: raw.DenseBincount(input=i, size=2, weights=f(0)), [-1]),
     "HistogramFixedWidth": (lambda x: tf.histogram_fixed_width(x, [0.0, 1.0]), SPECIAL),
 }

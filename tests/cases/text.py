@@ -52,6 +52,11 @@ FILLS = ["", " ", "+", "-", "0", "#"]
 NOTATIONS = [{}, {"scientific": True}, {"shortest": True}]
 
 VALUES = {
+    "UnsortedSegmentJoin": (
+        lambda s, i: tf.strings.unsorted_segment_join(s, i, 3, ", "),
+        strings([["a", "b"], ["", "d"], ["e", "f" * 30]]),
+        [2, 0, 2],
+    ),
     "AsString floats": (
         lambda x: [
             tf.as_string(x, precision=precision, width=width, fill=fill, **notation)
@@ -256,6 +261,7 @@ ERRORS = {
     "Substr": (lambda s: tf.strings.substr(s, -4, 1), strings(["abc"])),
     "Substr characters": (lambda s: tf.strings.substr(s, 2, 1, unit="UTF8_CHAR"), strings(["é"])),
     "StringJoin": (lambda *s: tf.strings.join(s), words(2), words(3)),
+    "UnsortedSegmentJoin": (lambda i: tf.strings.unsorted_segment_join(["a", "b"], i, 2), [0, 2]),
     "ReduceJoin twice": (lambda s: tf.strings.reduce_join(s, [0, -2]), TEXT),
     "ReduceJoin axis": (lambda s: tf.strings.reduce_join(s, 2), TEXT),
     "StaticRegexReplace": (lambda s: tf.strings.regex_replace(s, "(", ""), TEXT),
