@@ -4,7 +4,7 @@ VENV := .venv/test
 LINT_VENV := .venv/lint
 BENCH_VENV := .venv/bench
 
-.PHONY: all demo test lint format bench clean
+.PHONY: all demo test lint format docs bench clean
 
 all:
 	@tools/install-packages.sh build
@@ -37,6 +37,9 @@ format: $(LINT_VENV)/ready
 	@tools/install-packages.sh lint
 	$(call sources,'*.h' '*.c' '*.cc') | xargs clang-format-19 -i
 	$(LINT_VENV)/bin/ruff format
+
+docs: all $(VENV)/ready
+	$(VENV)/bin/python -m tools.list_ops
 
 bench: all $(BENCH_VENV)/ready
 	$(BENCH_VENV)/bin/python -m bench $(ARGS)

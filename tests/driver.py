@@ -269,6 +269,8 @@ class Eager:
                     self.library.checked(
                         "TFE_OpSetAttrValueProto", op, key.encode(), data, len(data)
                     )
+                if "seed2" in node.attr:  # Like nodes would otherwise share a stream.
+                    self.library.TFE_ContextClearCaches(self.handle)
                 made[node.name] = self.execute(op)
         results = [self.value(find(name)) for name in fetches]
         for handles in made.values():

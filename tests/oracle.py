@@ -67,7 +67,7 @@ class Model:
     constant: everything is folded.
     hidden:   their shapes depend on another feed, so each step is prepared at run time.
     declared: fed, with the placeholders' whole shapes in the graph.
-    batched:  fed, with all but their first dimensions in the graph.
+    batched:  fed, with all of their shapes in the graph but the first's first dimension.
     """
 
     def __init__(self, function, inputs, how="fed"):
@@ -78,7 +78,7 @@ class Model:
         self.bytes = self.graph.as_graph_def().SerializeToString()
 
     def _feed(self, value, how="fed"):
-        first = {"declared": 0, "batched": 1}.get(how, value.ndim)
+        first = {"declared": 0, "batched": 0 if self.feeds else 1}.get(how, value.ndim)
         dims = [None if axis < first else dim for axis, dim in enumerate(value.shape)]
         placeholder = v1.placeholder(value.dtype if value.dtype != object else tf.string, dims)
         self.feeds[placeholder.name] = value

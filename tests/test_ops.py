@@ -14,7 +14,7 @@ from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.framework import op_def_registry
 from test_control_flow import CONTROL_FLOW, control_flow_version
 
-from tools import abi
+from tools import abi, list_ops
 
 # TensorFlow infers a shape that some feeds would not give.
 INFERRED_WRONGLY = {"elementwise/NotEqual of any shapes"}
@@ -151,5 +151,4 @@ def test_every_op_is_tested(runnel):
 
 
 def test_the_docs_list_every_op(runnel):
-    page = (abi.ROOT / "docs/compatibility.md").read_text()
-    assert page.split("```")[1].split()[1:] == [op.name for op in registered(runnel)]
+    assert list_ops.PAGE.read_text() == list_ops.page_with_ops_of(runnel), "run `make docs`"

@@ -32,8 +32,9 @@ class Attrs {
  public:
   Attrs() = default;
   Attrs(std::initializer_list<NamedAttr> attrs);
-  // Refers to `map`, which must outlive every copy.
-  explicit Attrs(const Map<AttrValue>& map) : map_(std::shared_ptr<void>(), &map) {}
+  // Refers to `map`, and to `defaults` unless that is null. Both must outlive every copy.
+  explicit Attrs(const Map<AttrValue>& map, const OpDef* defaults = nullptr)
+      : map_(std::shared_ptr<void>(), &map), defaults_(defaults) {}
 
   Attrs(const NodeDef& def) : Attrs(def.attr) {}
   static Attrs Owning(Map<AttrValue> map);
@@ -42,8 +43,10 @@ class Attrs {
   Attrs With(std::initializer_list<NamedAttr> changes) const;
   const Map<AttrValue>& map() const;
 
-  // Null if there is none.
+  // Null if it was not given.
   const AttrValue* Find(std::string_view name) const;
+  // Null if it was not given and these attributes know no default for it.
+  const AttrValue* FindOrDefault(std::string_view name) const;
   // The attribute, or else its default in `def`. Throws if there is neither.
   const AttrValue& Get(const OpDef& def, std::string_view name) const;
 
@@ -53,6 +56,7 @@ class Attrs {
 
  private:
   std::shared_ptr<const Map<AttrValue>> map_;
+  const OpDef* defaults_ = nullptr;
 };
 
 using AttrSlice = Attrs;
@@ -137,7 +141,7 @@ Status AttrError(std::string_view name, const AttrValue* found);
 
 template <class T>
 Status GetNodeAttr(const AttrSlice& attrs, std::string_view name, T* value) {
-  const AttrValue* found = attrs.Find(name);
+  const AttrValue* found = attrs.FindOrDefault(name);
   return found && value && GetAttrValue(*found, value) ? Status() : AttrError(name, found);
 }
 

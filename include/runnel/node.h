@@ -47,8 +47,8 @@ struct Node {
   int num_inputs() const { return static_cast<int>(inputs.size()); }
   int num_outputs() const { return static_cast<int>(output_types.size()); }
   DType output_type(int i) const { return Port{this, i}.dtype(); }
-  // Those that were given. A builder gives the defaults too.
-  Attrs attrs() const { return Attrs(def.attr); }
+  // `def` has only those that were given or inferred; these know the defaults too.
+  Attrs attrs() const { return Attrs(def.attr, signature); }
 
   Role role() const;
   // As given, or else its default. Throws if there is neither.

@@ -60,7 +60,7 @@ class Tensor {
   }
 
   static Tensor Zeros(DType dtype, const Shape& shape);
-  // A scalar of a real or bool dtype.
+  // A scalar of a numeric or bool dtype.
   static Tensor Scalar(DType dtype, double value);
   static Tensor String(std::string_view text);
   static Tensor OfObject(DType dtype, Handle object);
@@ -121,7 +121,7 @@ class Tensor {
 
   // The elements of an integer tensor.
   Ints ToInts() const;
-  // The only element of an integer tensor, and of a real or bool tensor.
+  // The only element of an integer tensor, and of a numeric or bool tensor.
   int64_t ToInt() const;
   double ToDouble() const;
 

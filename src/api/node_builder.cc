@@ -6,7 +6,12 @@
 namespace runnel {
 
 NodeDefBuilder::NodeDefBuilder(std::string_view name, std::string_view op, const Graph* library)
-    : def_{.name = std::string(name), .op = std::string(op)}, library_(library) {}
+    : def_{.name = std::string(name), .op = std::string(op)}, library_(library) {
+  constexpr size_t kUsualInputs = 2;
+  def_.input.reserve(kUsualInputs);
+  dtypes_.reserve(kUsualInputs);
+  lengths_.reserve(kUsualInputs);
+}
 
 void NodeDefBuilder::AddTensor(std::string_view node, int index, DataType dtype) {
   def_.input.push_back(InputName(node, index));
@@ -47,7 +52,7 @@ NodeDefBuilder& NodeDefBuilder::Attr(std::string_view name, AttrValue&& value) {
   return *this;
 }
 
-// Leaves the checks of attributes and types to the graph.
+// Leaves the defaults, and the checks of attributes and types, to the caller.
 void NodeDefBuilder::Complete(NodeDef& def) const {
   ThrowIfError(status_);
   const OpDef& signature = SignatureNamed(def.op, library_);
@@ -61,9 +66,7 @@ void NodeDefBuilder::Complete(NodeDef& def) const {
     lengths[i] = std::abs(lengths[i]);
     ++i;
   }
-  def.attr.reserve(signature.attr.size());
   InferAttrs(signature, dtypes_, lengths, def.attr);
-  AddDefaults(signature, def.attr);
   def.input.insert(def.input.end(), controls_.begin(), controls_.end());
 }
 
@@ -73,6 +76,7 @@ Status NodeDefBuilder::Finalize(NodeDef* def, bool consume) {
     Naming(node.def, [&] {
       Complete(node.def);
       node.signature = &SignatureNamed(node.def.op, library_);
+      AddDefaults(*node.signature, node.def.attr);
       CheckAttrs(*node.signature, node.attrs());
       node.CheckInputTypes(dtypes_);
     });

@@ -15,9 +15,7 @@ const OpDef::Attr* Declared(const Node& node, std::string_view name) {
 
 const AttrValue& AttrOf(TF_Operation* oper, const char* name, Code missing) {
   const Node& node = NodeOf(oper);
-  if (const AttrValue* given = node.attrs().Find(Text(name, "name"))) return *given;
-  const OpDef::Attr* declared = Declared(node, name);
-  if (declared && declared->default_value) return *declared->default_value;
+  if (const AttrValue* value = node.attrs().FindOrDefault(Text(name, "name"))) return *value;
   Fail(missing, "the node '{}' has no attribute '{}'", node.name(), name);
 }
 

@@ -4,14 +4,17 @@ namespace {
 
 using runnel::TString;
 
-TString& Unwrap(TF_TString* string) { return *reinterpret_cast<TString*>(string); }
-const TString& Unwrap(const TF_TString* string) {
-  return *reinterpret_cast<const TString*>(string);
+// A null string reads as an empty one, and what is written to it is lost.
+TString& Unwrap(const TF_TString* string) {
+  if (string) return *reinterpret_cast<TString*>(const_cast<TF_TString*>(string));
+  thread_local TString none;
+  none.Clear();
+  return none;
 }
 
 }  // namespace
 
-void TF_StringInit(TF_TString* string) { new (string) TString; }
+void TF_StringInit(TF_TString* string) { new (&Unwrap(string)) TString; }
 
 void TF_StringCopy(TF_TString* string, const char* bytes, size_t size) {
   try {

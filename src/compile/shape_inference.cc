@@ -97,6 +97,7 @@ class ShapeInference::Evaluator : Materials, BlockBuilder {
     for (int i = static_cast<int>(outputs.size()); i < node.num_outputs(); ++i)
       outputs.push_back(Unknown(node.output_types[i]));
     Amend(node, outputs);
+    for (Value*& output : outputs) output = Typical(output);
     return outputs;
   }
 
@@ -117,6 +118,7 @@ class ShapeInference::Evaluator : Materials, BlockBuilder {
       return {Constant(ToTensor(proto))};
     }
     Values inputs;
+    inputs.reserve(node.inputs.size());
     std::vector<DType> dtypes;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const Port& input = node.inputs[i];
@@ -202,6 +204,17 @@ class ShapeInference::Evaluator : Materials, BlockBuilder {
     }
   }
 
+  // Nothing follows from a float that is not a constant but its shape. So one value stands for all
+  // of a shape, and the builder merges the calls that repeat rather than keep each.
+  Value* Typical(Value* value) {
+    if (value == nullptr || value->constant || !IsFloating(value->dtype)) return value;
+    auto hash = static_cast<size_t>(value->dtype);
+    for (const int64_t dim : value->shape) hash = hash * 1000003 + dim;
+    Value*& typical = typical_[hash];
+    if (typical == nullptr) typical = Parameter(value->dtype, value->shape);
+    return typical->dtype == value->dtype && typical->shape == value->shape ? typical : value;
+  }
+
   Value* Unknown(DType dtype) {
     if (IsRef(dtype)) return NewVariable({RemoveRef(dtype), Shape::Unknown()});
     return dtype == DType::kInvalid ? nullptr : Parameter(dtype, Shape::Unknown());
@@ -219,7 +232,8 @@ class ShapeInference::Evaluator : Materials, BlockBuilder {
   }
 
   const ShapeInference& owner_;
-  std::vector<State> states_;  // By node id.
+  std::unordered_map<size_t, Value*> typical_;  // By a hash of the dtype and shape.
+  std::vector<State> states_;                   // By node id.
   std::unordered_map<const Object*, Referent> variables_;
 };
 

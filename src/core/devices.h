@@ -26,7 +26,8 @@ struct DeviceName {
 // The devices of a session or an eager context. The first is the default.
 class Devices {
  public:
-  explicit Devices(const ConfigProto& config = {});
+  Devices() : Devices(ConfigProto()) {}
+  explicit Devices(const ConfigProto& config);
 
   const std::vector<DeviceAttributes>& list() const { return list_; }
   int size() const { return static_cast<int>(list_.size()); }

@@ -17,7 +17,7 @@ namespace runnel {
 void CopyElements(const Tensor& from, int64_t from_offset, const Tensor& to, int64_t to_offset,
                   int64_t count);
 
-// One element of a real, bool or string tensor as text. Strings are quoted and escaped.
+// One element of a numeric, bool or string tensor as text. Strings are quoted and escaped.
 std::string ElementToString(const Tensor& tensor, int64_t index);
 
 }  // namespace runnel

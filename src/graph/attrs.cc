@@ -51,6 +51,20 @@ std::string_view KindOf(const AttrValue& value) {
 
 namespace {
 
+const MapEntry<AttrValue>* NextByName(const Map<AttrValue>& attrs,
+                                      const MapEntry<AttrValue>* after) {
+  const MapEntry<AttrValue>* next = nullptr;
+  for (const auto& entry : attrs) {
+    if ((!after || entry.key > after->key) && (!next || entry.key <= next->key)) next = &entry;
+  }
+  return next;
+}
+
+const AttrValue* DefaultOf(const OpDef& def, std::string_view name) {
+  const auto declared = std::ranges::find(def.attr, name, &OpDef::Attr::name);
+  return declared == def.attr.end() ? nullptr : declared->default_value.get();
+}
+
 template <class T>
 void CheckAllowed(const std::string& name, const std::optional<T>& one, const std::vector<T>& many,
                   const std::vector<T>& allowed) {
@@ -130,12 +144,16 @@ const AttrValue* Attrs::Find(std::string_view name) const {
   return map_ ? runnel::Find(*map_, name) : nullptr;
 }
 
+const AttrValue* Attrs::FindOrDefault(std::string_view name) const {
+  const AttrValue* value = Find(name);
+  return value || defaults_ == nullptr ? value : DefaultOf(*defaults_, name);
+}
+
 const AttrValue& Attrs::Get(const OpDef& def, std::string_view name) const {
-  if (const AttrValue* value = Find(name)) return *value;
-  const auto declared = std::ranges::find(def.attr, name, &OpDef::Attr::name);
-  Require(declared != def.attr.end() && declared->default_value, "the attribute '{}' is missing",
-          name);
-  return *declared->default_value;
+  const AttrValue* value = Find(name);
+  if (value == nullptr) value = DefaultOf(def, name);
+  Require(value != nullptr, "the attribute '{}' is missing", name);
+  return *value;
 }
 
 bool Attrs::SameAs(const Attrs& other) const {
@@ -162,7 +180,7 @@ const AttrValue::List& ListOf(const AttrValue& value) {
 void InferAttrs(const OpDef& def, std::span<const DType> inputs, std::span<const int> lengths,
                 Map<AttrValue>& attrs) {
   const auto infer = [&](const std::string& name, const auto& value) {
-    if (!name.empty() && Find(attrs, name) == nullptr) attrs.push_back(NamedAttr(name, value));
+    if (!name.empty() && Find(attrs, name) == nullptr) attrs.emplace_back(NamedAttr(name, value));
   };
   for (size_t i = 0; i < def.input_arg.size(); ++i) {
     const OpDef::Arg& arg = def.input_arg[i];
@@ -195,9 +213,10 @@ void AppendKey(const Map<AttrValue>& attrs, std::string& key) {
   const auto append = [&](char kind, const auto& plain) {
     key.append(1, kind).append(reinterpret_cast<const char*>(&plain), sizeof plain);
   };
-  for (const auto& entry : attrs) {
-    const AttrValue& value = entry.value;
-    key.append(entry.key.c_str(), entry.key.size() + 1);
+  // In the order of their names. There are few, and sorting a copy would allocate.
+  for (const MapEntry<AttrValue>* last = nullptr; (last = NextByName(attrs, last)) != nullptr;) {
+    const AttrValue& value = last->value;
+    key.append(last->key.c_str(), last->key.size() + 1);
     if (value.type) {
       append('t', *value.type);
     } else if (value.b) {
@@ -225,6 +244,7 @@ int ArgLength(const OpDef& def, std::span<const OpDef::Arg> args, std::string_vi
 
 void CheckAttrs(const OpDef& def, const Attrs& attrs) {
   for (const OpDef::Attr& attr : def.attr) {
+    if (attr.default_value && attrs.Find(attr.name) == nullptr) continue;
     const AttrValue& value = attrs.Get(def, attr.name);
     if (value.placeholder) continue;  // For a function's caller to fill in.
     const std::string_view kind = KindOf(value);

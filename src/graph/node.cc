@@ -24,6 +24,7 @@ bool Node::TakesReference(size_t input) const {
 void Node::CheckInputTypes(std::span<const DType> dtypes) const {
   if (signature == nullptr) return;
   std::vector<DType> expected;
+  expected.reserve(dtypes.size());
   for (const OpDef::Arg& arg : signature->input_arg)
     AppendDTypes(*signature, arg, attrs(), expected);
   Require(expected.size() == dtypes.size(), "expected {} inputs, got {}", expected.size(),
@@ -39,7 +40,8 @@ void Node::CheckInputTypes(std::span<const DType> dtypes) const {
 
 Shape Node::DeclaredShape(int output) const {
   const bool variable = op && inputs.empty() && output_types.size() == 1 && IsRef(output_types[0]);
-  if (role() == Role::kPlaceholder || variable || def.op == "PlaceholderWithDefault") {
+  if (role() == Role::kPlaceholder || variable || def.op == "PlaceholderWithDefault" ||
+      def.op == "AccumulateNV2") {
     const AttrValue& declared = attr("shape");
     return declared.shape ? ToShape(*declared.shape) : Shape::Unknown();
   }

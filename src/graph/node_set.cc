@@ -116,8 +116,8 @@ void NodeSet::FindInputs(Node& node) const {
 
 void NodeSet::Link(Node& node) {
   FindInputs(node);
-  std::vector<DType> dtypes;
-  for (const Port& input : node.inputs) dtypes.push_back(input.dtype());
+  std::vector<DType> dtypes(node.inputs.size());
+  std::ranges::transform(node.inputs, dtypes.begin(), &Port::dtype);
   node.CheckInputTypes(dtypes);
   SetConsuming(node, true);
 }

@@ -34,9 +34,6 @@ std::pair<std::string_view, int> SplitInput(std::string_view input);
 std::string InputName(std::string_view node, int index);
 inline std::string InputName(const Port& port) { return InputName(port.node->name(), port.index); }
 
-// Throws unless a builder may give a node this name.
-void CheckNodeName(std::string_view name);
-
 // Nodes, linked and checked: the contents of a graph or of a function's body.
 class NodeSet {
  public:

@@ -13,7 +13,7 @@ struct AxisSplit {
   int64_t outer, length, inner;
 };
 
-// Reduces the middle axis, in float or double. NaN propagates. The order of summation depends only
+// Reduces the middle axis, in any numeric type. NaN propagates. The order of summation depends only
 // on the shape.
 template <class T>
 void Reduce(Reduction kind, const AxisSplit& split, const T* input, T* out, Scratch& scratch);

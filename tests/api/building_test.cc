@@ -128,6 +128,14 @@ TEST(Scope, NamesNodesAndKeepsTheFirstFault) {
   ASSERT_OK(ClientSession(root).Run({halves[1], ops::Const(root, "a", {2})}, &out));
   EXPECT_EQ(out, (TensorVector{Of({2.0}), Of({"a", "a"})}));
 
+  const ops::Placeholder x(root, DT_FLOAT);
+  const ops::MatMul y(root, x, {{1.F, 2.F}, {3.F, 4.F}});
+  ASSERT_OK(ClientSession(root).Run({{x, {{1.F, 1.F}}}}, {y}, &out));
+  EXPECT_EQ(out, TensorVector{Of({{4.F, 6.F}})});
+  bool transposed = true;
+  ASSERT_OK(GetNodeAttr(y.node()->attrs(), "transpose_a", &transposed));
+  EXPECT_FALSE(transposed);
+
   const ops::Add bad(root.WithOpName("bad"), w, {1.F, 2.F, 3.F});
   const ops::Neg after(root, bad);
   EXPECT_EQ(after.node(), nullptr);

@@ -16,6 +16,7 @@ from driver import (
     read,
     shape_attr,
 )
+from oracle import PLAIN
 from tensorflow.core.framework import attr_value_pb2, node_def_pb2, op_def_pb2, tensor_shape_pb2
 from tensorflow.python.framework import cpp_shape_inference_pb2
 
@@ -303,7 +304,7 @@ def loops(library):
             body.add("AddV2", "twice", x, x),
         ],
     )
-    yield g.name(power), [Session(g).run([power], [(start[0], np.int32(n))]) for n in (0, 5)]
+    yield g.name(power), [Session(g, PLAIN).run([power], [(start[0], np.int32(n))]) for n in (0, 5)]
     yield code_of(g.loop, "unfinished", start, lambda *_: Output(), lambda *_: [])
     library.AbortWhile(c.byref(library.checked("NewWhile", g.handle, outputs(start), 2)))
     yield code_of(library.checked, "NewWhile", g.handle, None, 0)

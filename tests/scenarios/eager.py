@@ -159,18 +159,13 @@ def variables(library):
 def seeded_streams(library):
     eager = Eager(library)
 
-    def draw():
+    def draw(order=1):
+        attrs = dict([("seed", attr(i=1)), ("seed2", attr(i=2)), *OF_FLOAT.items()][::order])
         return eager.value(
-            eager.run(
-                "RandomUniform",
-                eager.tensor(np.array([2], np.int32)),
-                seed=attr(i=1),
-                seed2=attr(i=2),
-                **OF_FLOAT,
-            )[0]
+            eager.run("RandomUniform", eager.tensor(np.array([2], np.int32)), **attrs)[0]
         ).tolist()
 
-    yield draw(), draw()
+    yield draw(), draw(), draw(-1)
     library.TFE_ContextClearCaches(eager.handle)
     yield draw()
 

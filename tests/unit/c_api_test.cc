@@ -30,7 +30,17 @@ TEST(Tensor, KeepsAlignedMemoryAndCopiesTheRest) {
   EXPECT_EQ(calls, 3);
 }
 
+TEST(String, HasTheInlineNamesThatClientsUse) {
+  TF_TString string;
+  TF_TString_Init(&string);
+  TF_TString_Copy(&string, "a\0b", 3);
+  EXPECT_EQ(std::string(TF_TString_GetDataPointer(&string), TF_TString_GetSize(&string)),
+            std::string("a\0b", 3));
+  TF_TString_Dealloc(&string);
+}
+
 TEST(Tensor, RefusesImpossibleShapes) {
+  EXPECT_EQ(TF_AllocateTensor(TF_UINT4, nullptr, 0, 1), nullptr);
   const int64_t negative[] = {-1};
   const int64_t huge[] = {INT64_MAX, INT64_MAX};
   EXPECT_EQ(TF_AllocateTensor(TF_FLOAT, negative, 1, 4), nullptr);
