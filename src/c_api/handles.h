@@ -87,7 +87,8 @@ inline std::string_view Bytes(const void* data, size_t length) {
   return {static_cast<const char*>(data), length};
 }
 inline std::string_view Bytes(const TF_Buffer* buffer, std::string_view name) {
-  return Bytes(Required(buffer, name).data, buffer->length);
+  const TF_Buffer& given = Required(buffer, name);
+  return Bytes(given.data, given.length);
 }
 
 // A rank of -1 is an unknown one.
