@@ -178,6 +178,27 @@ def test_iterators(compare):
     )
 
 
+def test_older_spellings(compare):
+    square = tf.function(lambda i: i * i).get_concrete_function(tf.TensorSpec([], tf.int64))
+    mapped = raw.ParallelMapDataset(
+        input_dataset=numbers(4)._variant_tensor,
+        other_arguments=[],
+        num_parallel_calls=2,
+        f=square,
+        **spec(numbers(4)),
+    )
+    padded = raw.PaddedBatchDataset(
+        input_dataset=mapped,
+        batch_size=9,
+        padded_shapes=[np.int64([])],
+        padding_values=[np.int64(0)],
+        output_shapes=[[None]],
+    )
+    compare(
+        raw.DatasetToSingleElement(dataset=padded, output_types=[tf.int64], output_shapes=[[None]])
+    )
+
+
 def test_anonymous_iterators(compare):
     @tf.function
     def first_two():

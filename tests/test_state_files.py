@@ -1,4 +1,4 @@
-"""Ops that read, write and print."""
+"""Ops that read, parse, write and print."""
 
 # ruff: noqa: F811
 import time
@@ -6,7 +6,8 @@ import time
 import numpy as np
 import pytest
 import tensorflow as tf
-from oracle import PLAIN, f, ints, raw, strings, v1
+from cases import records
+from oracle import INVALID_ARGUMENT, PLAIN, f, ints, raw, rng, strings, v1
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from test_state import compare  # noqa: F401
 
@@ -134,3 +135,22 @@ def test_tensorboard_reads_the_same_events(runnel, tensorflow, tmp_path):
         events.append([closed.value.code] + [(e.step, e.file_version, e.summary) for e in loaded])
     assert events[0] == events[1]
     assert len(events[0]) == 5
+
+
+def test_damaged_examples_are_parsed_or_refused(runnel):
+    with tf.Graph().as_default() as graph:
+        serialized = v1.placeholder(tf.string, [None])
+        parsed = tf.io.parse_sequence_example(serialized, records.CONTEXT, records.LISTS)
+        fetches = [x.name for x in records.parts(parsed)]
+    ours, random, codes = session(runnel, graph), rng("damage"), set()
+    for _ in range(2000):
+        damaged = np.frombuffer(records.SEQUENCES[random.integers(2)], np.uint8).copy()
+        damaged[random.integers(len(damaged), size=2)] = random.choice(
+            [0, 1, 8, 10, 18, 128, 255], 2
+        )
+        try:
+            ours.run(fetches, {serialized.name: records.batch(damaged.tobytes())})
+            codes.add(0)
+        except abi.StatusError as error:
+            codes.add(error.code)
+    assert codes == {0, INVALID_ARGUMENT}

@@ -8,7 +8,7 @@ namespace {
 using Parts = std::vector<Tensor>;
 
 // stack(component's number, parts) makes each component of a batch.
-void MakeBatches(const Context& x, int64_t size, bool whole_only, auto stack) {
+void MakeBatches(const Context& x, int64_t size, bool whole_only, const auto& stack) {
   const DatasetPtr input = DatasetOf(x.in(0));
   const int64_t count = input->count < 0
                             ? input->count
@@ -53,7 +53,7 @@ bool WholeOnly(const Context& x) {
   return given && x.in(x.call().arity() - 1).item<bool>();
 }
 
-void RunBatch(Context& x) { MakeBatches(x, CountArgument(x, 1, 1), WholeOnly(x), Stack); }
+void RunBatch(Context& x) { MakeBatches(x, CountArgument(x, 1, 1), WholeOnly(x), &Stack); }
 
 // Copies the block of `part` at `from` into the corner of the block of `batch` at `to`.
 void CopyIntoCorner(const Tensor& part, int64_t from, const Tensor& batch, int64_t to, int axis) {

@@ -113,7 +113,8 @@ class Interleaver {
     for (; !ended_ || open_ > 0; PassTurn()) {
       if (turn_ == std::ssize(places_)) places_.emplace_back();
       std::optional<Cursor>& place = places_[turn_];
-      if (!place && !Refill(place, element)) continue;
+      if (!place) place = OpenNext(element);
+      if (!place) continue;
       if (place->Next(element)) {
         if (++taken_ == block_) PassTurn();
         return true;
@@ -125,15 +126,15 @@ class Interleaver {
   }
 
  private:
-  bool Refill(std::optional<Cursor>& place, Element& element) {
+  std::optional<Cursor> OpenNext(Element& element) {
     if (!from_.Next(element)) {
       ended_ = true;
       cycle_ = std::ssize(places_);
-      return false;
+      return std::nullopt;
     }
-    place = DatasetOf(f_.ApplyForOne(std::move(element), DType::kVariant))->open();
+    Cursor cursor = DatasetOf(f_.ApplyForOne(std::move(element), DType::kVariant))->open();
     ++open_;
-    return true;
+    return cursor;
   }
 
   void PassTurn() {

@@ -49,7 +49,7 @@ void RunRange(Context& x) {
 
 // Reads the files of the first input in turn. start(stream, file's number) sets a stream up, and
 // read(stream) gives its next string. After an error, the next element is from the next file.
-void MakeFromFiles(const Context& x, Compression compression, auto start, auto read) {
+void MakeFromFiles(const Context& x, Compression compression, const auto& start, auto read) {
   Require(x.in(0).rank() <= 1, "expected a path or a vector of them, got the shape {}",
           x.in(0).shape());
   MakeDataset(x, kUnknownCount, [=, paths = x.in(0).Retained()]() -> Cursor {

@@ -51,7 +51,7 @@ class DenseTable final : public Table {
             spec_.name);
   }
   void SetKey(int64_t bucket, const Key* key) {
-    std::copy_n(key, key_width_, keys_.data<Key>() + bucket * key_width_);
+    CopyRow(key, key_width_, keys_.data<Key>() + bucket * key_width_);
   }
 
   uint64_t Hash(const Key* key) const {
@@ -107,8 +107,10 @@ class DenseTable final : public Table {
     if (buckets > keys_.dim(0)) Rebuild(buckets);
     for (int64_t i = 0; i < count; ++i) {
       const Place place = Locate(At(keys, i));
-      SetKey(rows[i] = place.bucket, At(keys, i));
-      size_ += !place.found;
+      rows[i] = place.bucket;
+      if (place.found) continue;
+      SetKey(place.bucket, At(keys, i));
+      ++size_;
     }
   }
 

@@ -21,8 +21,8 @@ std::string FormatOf(const Call& c, bool finite) {
   const bool inexact = IsFloating(dtype) || IsComplex(dtype), text = dtype == DType::kString;
   const int64_t width = c.Int("width"), precision = c.Int("precision");
   const std::string& fill = c.String("fill");
-  Require(inexact || !(c.Bool("scientific") || c.Bool("shortest") || (precision >= 0 && !text)),
-          "a precision or a notation does not apply to {}", dtype);
+  const bool for_floats = c.Bool("scientific") || c.Bool("shortest") || (precision >= 0 && !text);
+  Require(inexact || !for_floats, "a precision or a notation does not apply to {}", dtype);
   Require(!c.Bool("scientific") || !c.Bool("shortest"), "choose either scientific or shortest");
   Require(fill.size() <= 1 && std::string_view(" +-0#").find(fill) != std::string_view::npos,
           "expected the fill ' ', '+', '-', '0' or '#', got '{}'", fill);

@@ -16,9 +16,6 @@
 namespace runnel {
 namespace {
 
-// The shared_name that asks for a resource with no name.
-constexpr std::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
-
 double Now() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
@@ -110,7 +107,7 @@ SummaryWriter& WriterOf(const Context& x) {
 }
 
 Lowered LowerWriter(Builder& b, const Call& c) {
-  if (c.String("shared_name") == kAnonymous) return {};
+  if (c.String("shared_name") == kAnonymousName) return {};
   return b.Constant(Tensor::OfObject(
       DType::kResource,
       c.environment->resources.Get<SummaryWriter>(c.String("container"), ResourceName(c))));

@@ -10,15 +10,6 @@ namespace {
 // Keys are looked up this many at a time, so that their cache misses overlap.
 constexpr int64_t kGroup = 256;
 
-template <class T>
-void CopyRow(const T* from, int64_t width, T* to) {
-  if (width == 1) {
-    *to = *from;
-  } else {
-    std::copy_n(from, width, to);
-  }
-}
-
 }  // namespace
 
 Table::Table(Spec spec)

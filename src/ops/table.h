@@ -53,6 +53,14 @@ class Table : public Object {
   virtual std::pair<Tensor, Tensor> Contents() const = 0;
   virtual void SetContents(const Tensor& keys, const Tensor& values) = 0;
 
+  template <class T>
+  static void CopyRow(const T* from, int64_t width, T* to) {
+    if (width == 1) {
+      *to = *from;
+    } else {
+      std::copy_n(from, width, to);
+    }
+  }
   // Copies value i to row rows[i].
   void StoreValues(const Tensor& values, std::span<const int64_t> rows) const;
   void CheckValuesShape(const Tensor& keys, const Tensor& values) const;
