@@ -13,7 +13,26 @@ struct TFE_Op {
     inputs.reserve(kUsual);
     ++inputs.emplace_back(&Required(input, "an input"))->owners;
   }
+  // One that is given a list, or a single tensor, out of turn stops the inference of attributes.
+  void NoteArgument(bool is_list, int length) {
+    const std::vector<OpDef::Arg>& args = signature->input_arg;
+    const size_t next = arguments++;
+    const bool fits = next < args.size() && is_list == !(args[next].number_attr.empty() &&
+                                                         args[next].type_list_attr.empty());
+    if (fits && inferred == next && length > 0) ++inferred;
+  }
+  // As in libtensorflow, an attribute keeps the first value that it is given or that an input
+  // implies.
+  void Set(std::string_view name, AttrValue value) {
+    const auto implies = [&](const OpDef::Arg& arg) {
+      return name == arg.type_attr || name == arg.number_attr || name == arg.type_list_attr;
+    };
+    if (Find(def.attr, name) == nullptr &&
+        std::ranges::none_of(std::span(signature->input_arg).first(inferred), implies))
+      def.attr.push_back({{}, std::string(name), std::move(value)});
+  }
   void DropInputs() {
+    arguments = inferred = 0;
     std::ranges::for_each(inputs, TFE_DeleteTensorHandle);
     inputs.clear();
     lengths.clear();
@@ -24,7 +43,9 @@ struct TFE_Op {
   NodeDef def;
   std::vector<TFE_TensorHandle*> inputs = {};
   std::vector<int> lengths = {};  // For each call that added inputs; empty until one adds a list.
-  Status status = {};             // The first fault in setting attributes.
+  size_t arguments = 0,
+         inferred = 0;  // Calls that added inputs; the first few, which imply attributes.
+  Status status = {};   // The first fault in setting attributes.
 };
 
 namespace {
@@ -36,11 +57,11 @@ std::shared_ptr<const OpDef> FindSignature(TFE_Context* context, const char* nam
 }
 
 void Set(TFE_Op* op, const char* name, TF_Status* status, FunctionRef<AttrValue()> value) {
-  Guarded(status, [&] { SetAttr(Required(op, "op").def.attr, Text(name, "name"), value()); });
+  Guarded(status, [&] { Required(op, "op").Set(Text(name, "name"), value()); });
 }
 
 void Set(TFE_Op* op, const char* name, FunctionRef<AttrValue()> value) {
-  if (op) op->status.Update(Catching([&] { SetAttr(op->def.attr, Text(name, "name"), value()); }));
+  if (op) op->status.Update(Catching([&] { op->Set(Text(name, "name"), value()); }));
 }
 
 AttrValue FunctionOf(const TFE_Op* op) {
@@ -110,6 +131,7 @@ const char* TFE_OpGetDevice(const TFE_Op* op, TF_Status* status) {
 void TFE_OpAddInput(TFE_Op* op, TFE_TensorHandle* input, TF_Status* status) {
   Guarded(status, [&] {
     Required(op, "op").Hold(input);
+    op->NoteArgument(false, 1);
     if (!op->lengths.empty()) op->lengths.push_back(1);
   });
 }
@@ -119,6 +141,7 @@ void TFE_OpAddInputList(TFE_Op* op, TFE_TensorHandle** inputs, int count, TF_Sta
     Require(std::ranges::count(Items(inputs, count, "inputs"), nullptr) == 0, "an input is null");
     if (Required(op, "op").lengths.empty()) op->lengths.assign(op->inputs.size(), 1);
     op->lengths.push_back(count);
+    op->NoteArgument(true, count);
     for (int i = 0; i < count; ++i) op->Hold(inputs[i]);
   });
 }

@@ -43,6 +43,9 @@ size_t TF_DataTypeSize(TF_DataType dtype) {
 
 TF_Tensor* TF_AllocateTensor(TF_DataType dtype, const int64_t* dims, int num_dims, size_t length) {
   return Guarded(nullptr, [&] {
+    // Null handles, with no bytes that the caller could write to.
+    if (IsHandle(ToDType(dtype)) && length == 0)
+      return new TF_Tensor{runnel::Tensor(ToDType(dtype), runnel::ToShape(dims, num_dims)), 0};
     const Buffer buffer(DType::kUint8, static_cast<int64_t>(length));
     if (dtype == TF_STRING) std::memset(buffer.data(), 0, length);
     return new TF_Tensor(runnel::Wrap(dtype, dims, num_dims, buffer.data(), length, buffer));

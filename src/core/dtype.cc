@@ -37,6 +37,14 @@ constexpr Row kRows[] = {
     {"variant", "DT_VARIANT", sizeof(Handle)},
     {"uint32", "DT_UINT32", 4},
     {"uint64", "DT_UINT64", 8},
+    // These can be held and moved, but nothing computes with them. Each takes a byte.
+    {"float8_e5m2", "DT_FLOAT8_E5M2", 1},
+    {"float8_e4m3fn", "DT_FLOAT8_E4M3FN", 1},
+    {"float8_e4m3fnuz", "DT_FLOAT8_E4M3FNUZ", 1},
+    {"float8_e4m3b11fnuz", "DT_FLOAT8_E4M3B11FNUZ", 1},
+    {"float8_e5m2fnuz", "DT_FLOAT8_E5M2FNUZ", 1},
+    {"int4", "DT_INT4", 1},
+    {"uint4", "DT_UINT4", 1},
 };
 constexpr int kCount = std::size(kRows);
 

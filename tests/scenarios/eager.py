@@ -124,7 +124,12 @@ def attribute_setters(library):
         ("IntList", b"strides", window, 4),
         ("String", b"padding", b"SAME", 4),
     )
-    yield run("LeakyRelu", [x], ("Float", b"alpha", 0.5))
+    yield run("LeakyRelu", [x], ("Float", b"alpha", 0.5), ("Float", b"alpha", 0.25))
+    yield run(
+        "Fill",
+        [eager.tensor(np.array([2], np.int64)), eager.tensor(1)],
+        ("Type", b"index_type", INT32),
+    )
     yield run("Cast", [x], ("Type", b"DstT", INT32), ("Bool", b"Truncate", 0))
     yield run("Bucketize", [x], ("FloatList", b"boundaries", array(c.c_float, [-1, 0.5]), 2))
     yield run("EnsureShape", [x], ("Shape", b"shape", array(c.c_int64, [1, -1, 2, 1]), 4))

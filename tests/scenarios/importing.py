@@ -238,3 +238,6 @@ def tensors(library):
     library.checked("TensorFromProto", library.NewBufferFromString(data, len(data)), tensor)
     library.SetShape(tensor, (c.c_int64 * 2)(2, 2), 2)
     yield library.take_array(tensor).tolist()
+    for dtype, length in ((20, 0), (21, 0), (24, 4), (25, 4), (29, 4), (30, 4)):
+        tensor = library.AllocateTensor(dtype, (c.c_int64 * 1)(4), 1, length)
+        yield library.TensorType(tensor), library.TensorElementCount(tensor)

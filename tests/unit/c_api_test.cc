@@ -40,7 +40,7 @@ TEST(String, HasTheInlineNamesThatClientsUse) {
 }
 
 TEST(Tensor, RefusesImpossibleShapes) {
-  EXPECT_EQ(TF_AllocateTensor(TF_UINT4, nullptr, 0, 1), nullptr);
+  EXPECT_EQ(TF_AllocateTensor(TF_RESOURCE, nullptr, 0, 64), nullptr);
   const int64_t negative[] = {-1};
   const int64_t huge[] = {INT64_MAX, INT64_MAX};
   EXPECT_EQ(TF_AllocateTensor(TF_FLOAT, negative, 1, 4), nullptr);

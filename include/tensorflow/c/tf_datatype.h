@@ -35,7 +35,7 @@ typedef enum TF_DataType {
   TF_VARIANT = 21,
   TF_UINT32 = 22,
   TF_UINT64 = 23,
-  /* Programs may name these, but no tensor can have them. */
+  /* These take a byte each. Tensors of them can be held and moved, but not computed with. */
   TF_FLOAT8_E5M2 = 24,
   TF_FLOAT8_E4M3FN = 25,
   TF_FLOAT8_E4M3FNUZ = 26,

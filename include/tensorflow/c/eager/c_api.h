@@ -132,7 +132,8 @@ TF_CAPI_EXPORT TF_AttrType TFE_OpNameGetAttrType(TFE_Context* context, const cha
                                                  const char* name, unsigned char* is_list,
                                                  TF_Status* status);
 
-/* As for nodes. One with no status keeps its fault for TFE_Execute() to report. */
+/* As for nodes; but an attribute keeps the first value that it is given, or that an input implies.
+ * One with no status keeps its fault for TFE_Execute() to report. */
 TF_CAPI_EXPORT void TFE_OpSetAttrString(TFE_Op* op, const char* name, const void* value,
                                         size_t length);
 TF_CAPI_EXPORT void TFE_OpSetAttrStringList(TFE_Op* op, const char* name, const void* const* values,
