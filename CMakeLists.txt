@@ -159,6 +159,10 @@ if(RUNNEL_TESTS)
   add_executable(unit_tests ${test_sources})
   target_link_libraries(unit_tests PRIVATE runtime c_api GTest::gtest_main)
 
+  add_library(interruption MODULE tests/interruption.c)
+  target_compile_definitions(interruption PRIVATE _GNU_SOURCE)
+  target_link_libraries(interruption PRIVATE ${CMAKE_DL_LIBS})
+
   # These see only the public headers.
   file(GLOB api_test_sources CONFIGURE_DEPENDS tests/api/*.cc)
   if(RUNNEL_SANITIZE)

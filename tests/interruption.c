@@ -1,5 +1,4 @@
 /* Preloaded, this kills the process or fills its disk at a chosen one of its changes to files. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
@@ -11,12 +10,14 @@ static int remaining = -1;
 static int kills = 0;
 static int struck = 0;
 
-void strike_after(int changes, int kill) {
+#define EXPORT __attribute__((visibility("default")))
+
+EXPORT void strike_after(int changes, int kill) {
   remaining = changes;
   kills = kill;
 }
 
-int has_struck(void) { return struck; }
+EXPORT int has_struck(void) { return struck; }
 
 static int fails(void) {
   if (remaining > 0) {
@@ -29,12 +30,12 @@ static int fails(void) {
   return struck;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name) */
 #define INTERPOSE(type, name, parameters, arguments)                               \
-  type name parameters {                                                           \
+  EXPORT type name parameters {                                                    \
     return fails() ? -1 : ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))arguments; \
   }
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 INTERPOSE(ssize_t, write, (int file, const void* data, size_t size), (file, data, size))
 INTERPOSE(int, fsync, (int file), (file))
 INTERPOSE(int, link, (const char* from, const char* to), (from, to))
@@ -42,4 +43,4 @@ INTERPOSE(int, rename, (const char* from, const char* to), (from, to))
 INTERPOSE(int, renameat2, (int a, const char* from, int b, const char* to, unsigned flags),
           (a, from, b, to, flags))
 INTERPOSE(int, remove, (const char* path), (path))
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+/* NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name) */

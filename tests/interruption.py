@@ -18,10 +18,8 @@ def interruptions(folder, action, fault):
     """
     from conftest import LIBRARY
 
-    shim = folder / "interruption.so"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-o", shim, Path(__file__).with_suffix(".c")], check=True
-    )
+    shim = LIBRARY.with_name("libinterruption.so")
+    assert shim.exists()
     preload = f"{os.environ.get('LD_PRELOAD', '')} {shim}"
     subprocess.run(
         [sys.executable, __file__, LIBRARY, folder, action, fault],

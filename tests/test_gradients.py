@@ -50,6 +50,10 @@ def lone_node(op):
             value.list.s.append(b"ROW_SPLITS")
         elif attr.type == "list(type)":
             value.list.type.extend([dtype] * max(attr.minimum, 1))
+        elif attr.type.startswith("list"):
+            value.list.SetInParent()
+            for _ in range(attr.minimum):
+                value.list.shape.add(unknown_rank=True)
         elif attr.type == "shape":
             value.shape.unknown_rank = True
         else:

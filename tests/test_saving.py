@@ -241,6 +241,25 @@ def test_a_sharded_v1_model_is_saved_again(runnel, tmp_path):
     assert_close(serve(runnel, tmp_path / "copy", x=V1_INPUT)["y"], expected[0])
 
 
+def test_a_model_that_cannot_hold_new_values_is_refused(runnel, linear, tmp_path):
+    save_model(linear, {"x": "x"}, {"y": "y"}, tmp_path)
+    saved = saved_model_pb2.SavedModel.FromString((tmp_path / "saved_model.pb").read_bytes())
+    saved.meta_graphs[0].ClearField("saver_def")
+    (tmp_path / "saved_model.pb").write_bytes(saved.SerializeToString())
+    session = abi.Session(runnel, tmp_path)
+    fails(
+        FAILED_PRECONDITION, "no saver", lambda: call(session, "SaveModelLike", tmp_path, tmp_path)
+    )
+
+
+def test_what_only_another_meta_graph_uses_is_kept(runnel, linear, tmp_path):
+    save_model(linear, {"x": "x"}, {"y": "y"}, tmp_path)
+    call(linear, "SaveCheckpoint", tmp_path / "variables/variables")
+    call(abi.Session(runnel, tmp_path), "SaveModelLike", tmp_path, tmp_path)
+    assert tf.train.load_variable(f"{tmp_path}/variables/variables", "text") == [b"unused"]
+    assert_close(serve(runnel, tmp_path, x=X)["y"], X @ f(3, 2) + f(2))
+
+
 def test_the_source_must_be_the_loaded_model(linear, published, tmp_path):
     fails(
         FAILED_PRECONDITION,

@@ -20,6 +20,7 @@ TENSORS = {
     "empty": f(0, 3),
     "complex": f(3).astype(np.complex128) * 1j,
     **{f"as/{t}": ints(-99, 99, 5).astype(t) for t in ("int8", "uint8", "int16", "float16")},
+    "scalar": np.float32(2),
 }
 NAMES, VALUES = list(TENSORS), list(TENSORS.values())
 WHOLE = [""] * len(NAMES)

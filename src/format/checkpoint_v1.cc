@@ -13,7 +13,7 @@ namespace {
 
 struct SliceListing : Message {
   std::string name;
-  std::optional<TensorShapeProto> shape;
+  TensorShapeProto shape;
   DType type = DType::kInvalid;
   std::vector<TensorSlice> slice;
 
@@ -114,7 +114,7 @@ class CheckpointV1 : public Checkpoint {
            table.file().path());
     }
     for (const SliceListing& tensor : meta->tensor) {
-      const Shape shape = ToShape(tensor.shape.value_or(TensorShapeProto()));
+      const Shape shape = ToShape(tensor.shape);
       Listing& listing = listings_.try_emplace(tensor.name, tensor.type, shape).first->second;
       if (listing.dtype != tensor.type || listing.shape != shape)
         Fail(Code::kDataLoss, "the files of '{}' disagree about '{}'", path_, tensor.name);
@@ -174,7 +174,7 @@ void WriteCheckpointV1(const std::string& path, std::span<const SavedTensor> ten
     const auto [shape, slice] = tensor.Place();
     SliceListing& listing = listings[tensor.name];
     if (listing.slice.empty()) listing = {{}, tensor.name, ToProto(shape), tensor.value.dtype()};
-    Require(listing.type == tensor.value.dtype() && ToShape(*listing.shape) == shape,
+    Require(listing.type == tensor.value.dtype() && ToShape(listing.shape) == shape,
             "the slices of '{}' differ in dtype or in its shape", tensor.name);
     Require(tensor.value.bytes() <= kMostBytes, "'{}' is too large for a V1 checkpoint",
             tensor.name);

@@ -28,7 +28,7 @@ bool IsSaved(const DraftCall& call, bool repeat) {
     }
     return false;
   }
-  return call.stateful() || !(repeat || call.Is("Const") || call.op->role == Role::kIdentity);
+  return call.stateful() || (!repeat && !call.Is("Const") && call.op->role != Role::kIdentity);
 }
 
 }  // namespace

@@ -8,10 +8,10 @@ namespace runnel {
 namespace {
 
 std::shared_ptr<Variable> VariableOf(const Session& session, const Node& node) {
-  const std::string& shared_name = *node.attr("shared_name").s;
+  const std::string shared_name = node.attr("shared_name").s.value_or("");
   const std::string& name = shared_name.empty() ? node.name() : shared_name;
-  return session.functions().environment().resources.Get<Variable>(*node.attr("container").s, name,
-                                                                   name);
+  return session.functions().environment().resources.Get<Variable>(
+      node.attr("container").s.value_or(""), name, name);
 }
 
 std::vector<const Node*> VariablesOf(Session* session) {
@@ -54,7 +54,9 @@ Status RestoreCheckpoint(Session* session, const std::string& prefix) {
       const Tensor& value =
           values.emplace_back(checkpoint->Read(node->name(), DTypeOfVariable(*node)));
       const Shape declared = ToShape(*node->attr("shape").shape);
-      Require(declared.CompatibleWith(value.shape()),
+      // To the oldest op, no dimensions meant any.
+      const bool any = node->def.op == "Variable" && declared.rank() == 0;
+      Require(any || declared.CompatibleWith(value.shape()),
               "the variable '{}' has the shape {}, but the checkpoint '{}' has {}", node->name(),
               declared, prefix, value.shape());
     }

@@ -10,7 +10,9 @@
 namespace runnel {
 
 bool DeclaresVariable(const Node& node);
-inline DType DTypeOfVariable(const Node& node) { return RemoveRef(*node.attr("dtype").type); }
+inline DType DTypeOfVariable(const Node& node) {
+  return RemoveRef(node.attr("dtype").type.value_or(DType::kInvalid));
+}
 
 // Each under its node's name. Throws if one is not initialized.
 std::vector<SavedTensor> ValuesOfVariables(const Session& session,

@@ -110,16 +110,24 @@ Status SaveModel(Session* session, const ModelContents& contents, const std::str
 
 Status SaveModelLike(Session* session, const std::string& source, const std::string& folder) {
   return Catching([&] {
-    const MetaGraphDef meta = LoadedMetaGraph(GraphOf(session), source);
+    const Graph& graph = GraphOf(session);
+    const MetaGraphDef meta = LoadedMetaGraph(graph, source);
+    const bool has_variables = std::ranges::any_of(meta.graph_def.node, [&](const NodeDef& def) {
+      return DeclaresVariable(*graph.FindNode(def.name));
+    });
+    if (has_variables && !meta.saver_def)
+      Fail(Code::kFailedPrecondition,
+           "the model in '{}' has variables but no saver, so it cannot hold their values", source);
     Write(folder, [&](const ReplacingFolder& into) {
       into.CopyFrom(source, [](const std::string& file) { return !HoldsValues(file); });
       const std::string old_prefix = source + "/" + kCheckpoint;
-      if (!meta.saver_def || !PathExists(old_prefix + ".index")) return;
+      const bool had_checkpoint = PathExists(old_prefix + ".index");
+      if (!meta.saver_def || (!had_checkpoint && !has_variables)) return;
       const NamedTensorList path = {
           {meta.saver_def->filename_tensor_name, Tensor::String(into / kCheckpoint)}};
       std::vector<Tensor> saved;
       ThrowIfError(session->Run(path, {meta.saver_def->save_tensor_name}, {}, &saved));
-      KeepUnsaved(old_prefix, into / kCheckpoint);
+      if (had_checkpoint) KeepUnsaved(old_prefix, into / kCheckpoint);
     });
   });
 }
