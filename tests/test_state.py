@@ -193,3 +193,91 @@ def test_an_update_in_place_spares_earlier_reads(compare):
     with tf.control_dependencies([first]):
         second = v.assign_sub(tf.tanh(old) * v.read_value(), read_value=False)
     compare(v.initializer, [old, second], [old, second], v.read_value())
+
+
+def test_counting_up(compare):
+    ref = raw.VariableV2(shape=[], dtype=tf.int64)
+    handle = raw.VarHandleOp(shape=[], dtype=tf.int32, shared_name="n")
+    counts = [
+        raw.CountUpTo(ref=ref, limit=3),
+        raw.ResourceCountUpTo(resource=handle, limit=3, T=tf.int32),
+    ]
+    start = [
+        raw.Assign(ref=ref, value=tf.constant(1, tf.int64)),
+        raw.AssignVariableOp(resource=handle, value=1),
+    ]
+    compare(counts[0], start, counts, counts, *counts, ref)
+
+
+def test_temporary_variables(compare):
+    x = v1.placeholder(tf.float32)
+    ref = raw.Assign(ref=raw.TemporaryVariable(shape=[2], dtype=tf.float32, var_name="t"), value=x)
+    total = raw.DestroyTemporaryVariable(ref=raw.AssignAdd(ref=ref, value=x), var_name="t")
+    compare((total, {x: f(2)}), (total, {x: f(2, seed=1)}))
+
+
+def test_references_through_branches(compare):
+    test = v1.placeholder(tf.bool)
+    a, b = (raw.VariableV2(shape=[], dtype=tf.float32) for _ in range(2))
+    no, yes = raw.RefSwitch(data=a, pred=test)[0], raw.RefSwitch(data=b, pred=test)[1]
+    add = raw.AssignAdd(ref=raw.RefMerge(inputs=[no, yes])[0], value=1.0)
+    with tf.control_dependencies([tf.identity(no)]):
+        trigger = raw.ControlTrigger()
+    with tf.control_dependencies([trigger]):
+        alive = tf.constant(1)
+    true, false = {test: np.array(True)}, {test: np.array(False)}
+    compare(
+        [raw.Assign(ref=a, value=0.0), raw.Assign(ref=b, value=10.0)],
+        (add, true),
+        (add, false),
+        (add, true),
+        [a, b],
+        (alive, true),
+    )
+
+
+def test_references_through_loops(compare):
+    """The loop has RefEnter, RefMerge, RefSwitch, RefNextIteration and RefExit."""
+    n, ref = v1.placeholder(tf.int32, []), raw.VariableV2(shape=[], dtype=tf.int32)
+    with control_flow_version(1):
+        _, after = v1.while_loop(
+            lambda i, _: i < n, lambda i, r: (i + 1, raw.AssignAdd(ref=r, value=i)), [0, ref]
+        )
+    assert {"RefMerge", "RefNextIteration", "RefExit"} <= {
+        op.type for op in ref.graph.get_operations()
+    }
+    compare(raw.Assign(ref=ref, value=0), (after, {n: np.int32(4)}), (after, {n: np.int32(0)}), ref)
+
+
+def test_sending_and_calling_between_devices(compare):
+    cpu = "/job:localhost/replica:0/task:0/device:CPU:0"
+    ends = {
+        "tensor_name": "t",
+        "send_device": cpu,
+        "recv_device": cpu,
+        "send_device_incarnation": 1,
+    }
+    x = v1.placeholder(tf.float32)
+    received = raw.Recv(tensor_type=tf.float32, **ends)
+    square = tf.function(tf.square, input_signature=[tf.TensorSpec(None)]).get_concrete_function()
+    square.add_to_graph()
+    called = raw.RemoteCall(target=cpu, args=[received], Tout=[tf.float32], f=square)
+    compare(([called, raw.Send(tensor=x, **ends)], {x: f(3)}))
+
+
+def test_a_summary_under_its_nodes_name(runnel):
+    with tf.Graph().as_default():
+        summary = raw.TensorSummary(tensor=f(2), name="mine")
+    graph = summary.graph.as_graph_def().SerializeToString()
+    (value,) = v1.Summary.FromString(abi.Session(runnel, graph).run([summary.name])[0].item()).value
+    assert (value.node_name, tf.make_ndarray(value.tensor).tolist()) == ("mine", f(2).tolist())
+
+
+def test_a_placeholder_of_the_version_that_was_withdrawn(runnel):
+    with tf.Graph().as_default() as graph:
+        tf.negative(v1.placeholder(tf.float32, [2], "x"), "y")
+    graph_def = graph.as_graph_def()
+    graph_def.node[0].op = "PlaceholderV2"
+    assert_all_close(
+        abi.Session(runnel, graph_def.SerializeToString()).run(["y"], {"x": f(2)}), [-f(2)]
+    )

@@ -58,15 +58,13 @@ void NodeDefBuilder::Complete(NodeDef& def) const {
   const OpDef& signature = SignatureNamed(def.op, library_);
   Require(lengths_.size() == signature.input_arg.size(), "expected {} inputs, got {}",
           signature.input_arg.size(), lengths_.size());
-  std::vector<int> lengths = lengths_;
+
   for (size_t i = 0; const OpDef::Arg& arg : signature.input_arg) {
     const bool list = !arg.number_attr.empty() || !arg.type_list_attr.empty();
-    Require(list == (lengths[i] >= 0), "expected the input '{}' to be {}", arg.name,
+    Require(list == (lengths_[i++] >= 0), "expected the input '{}' to be {}", arg.name,
             list ? "a list" : "one tensor, not a list");
-    lengths[i] = std::abs(lengths[i]);
-    ++i;
   }
-  InferAttrs(signature, dtypes_, lengths, def.attr);
+  InferAttrs(signature, dtypes_, lengths_, def.attr);
   def.input.insert(def.input.end(), controls_.begin(), controls_.end());
 }
 

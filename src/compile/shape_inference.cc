@@ -133,7 +133,13 @@ class ShapeInference::Evaluator : Materials, BlockBuilder {
     if (node.def.op == "Assign") return {Assigned(node, inputs)};
     std::ranges::replace_if(dtypes, IsRef, DType::kResource);
     origin = &node;
-    return Emit(*node.op, std::move(inputs), node.attrs(), {}, dtypes);
+    const auto emit = [&] { return Emit(*node.op, std::move(inputs), node.attrs(), {}, dtypes); };
+    if (node.signature->is_stateful) return emit();
+    key_.assign(reinterpret_cast<const char*>(&node.op), sizeof(void*));
+    key_.append(reinterpret_cast<const char*>(inputs.data()), inputs.size() * sizeof(void*));
+    AppendKey(node.def.attr, key_);
+    const auto known = results_.find(key_);
+    return known != results_.end() ? known->second : results_.emplace(key_, emit()).first->second;
   }
 
   Values ApplyRole(const Node& node, const Values& inputs) {
@@ -205,7 +211,7 @@ class ShapeInference::Evaluator : Materials, BlockBuilder {
   }
 
   // Nothing follows from a float that is not a constant but its shape. So one value stands for all
-  // of a shape, and the builder merges the calls that repeat rather than keep each.
+  // of a shape, and a node that repeats another is looked up.
   Value* Typical(Value* value) {
     if (value == nullptr || value->constant || !IsFloating(value->dtype)) return value;
     auto hash = static_cast<size_t>(value->dtype);
@@ -232,8 +238,10 @@ class ShapeInference::Evaluator : Materials, BlockBuilder {
   }
 
   const ShapeInference& owner_;
-  std::unordered_map<size_t, Value*> typical_;  // By a hash of the dtype and shape.
-  std::vector<State> states_;                   // By node id.
+  std::unordered_map<size_t, Value*> typical_;       // By a hash of the dtype and shape.
+  std::unordered_map<std::string, Values> results_;  // By op, inputs and attributes.
+  std::string key_;
+  std::vector<State> states_;  // By node id.
   std::unordered_map<const Object*, Referent> variables_;
 };
 

@@ -105,6 +105,14 @@ std::string TensorSummary(std::string_view tag, const Tensor& tensor, std::strin
   });
 }
 
+std::string UntaggedTensorSummary(std::string_view node, const Tensor& tensor) {
+  constexpr protozero::pbf_tag_type kNodeName = 7;
+  return SummaryOf("", [&](Writer& writer) {
+    AddBytes(writer, kNodeName, node);
+    AddBytes(writer, kTensor, Encode(ToProto(tensor)));
+  });
+}
+
 std::vector<std::string_view> SummaryTags(std::string_view summary) {
   constexpr auto kBytes = protozero::pbf_wire_type::length_delimited;
   std::vector<std::string_view> tags;

@@ -30,6 +30,9 @@ std::string HistogramSummary(std::string_view tag, const Histogram& histogram);
 // `metadata` is an encoded SummaryMetadata.
 std::string TensorSummary(std::string_view tag, const Tensor& tensor, std::string_view metadata);
 
+// The older form, which has the name of its node instead.
+std::string UntaggedTensorSummary(std::string_view node, const Tensor& tensor);
+
 // The tag of each value. Throws INVALID_ARGUMENT if the bytes are not a summary.
 std::vector<std::string_view> SummaryTags(std::string_view summary);
 

@@ -5,6 +5,7 @@
 #include "kernels/factor.h"
 #include "kernels/inverse.h"
 #include "kernels/product.h"
+#include "kernels/substitution.h"
 #include "ops/family.h"
 #include "ops/matrices.h"
 #include "ops/matrix_gradients.h"
@@ -75,6 +76,10 @@ Value* OfHermitian(Term a, std::string_view op, const Attrs& attrs) {
 
 Value* SolveTriangle(Term a, Term rhs, bool lower, bool adjoint) {
   const DType dtype = a->dtype;
+  // With so few columns, making the real matrix would take longer than the solve.
+  constexpr int64_t kMostSubstituted = 8;
+  if (IsComplex(dtype) && rhs->shape.back() <= kMostSubstituted)
+    return a.With({{"adjoint", adjoint}, {"lower", lower}}, "_Substitute", rhs);
   if (IsComplex(dtype)) {
     // The real matrix is triangular only if the diagonal is real, so each row is divided by it.
     if (std::exchange(adjoint, false)) std::tie(a, lower) = std::pair(Adjoint(a), !lower);
@@ -137,11 +142,30 @@ Kernel PrepareCholesky(const Call& c) {
   };
 }
 
+// For each matrix of the output, the one of this input that it comes from.
+auto Positions(const Call& c, int input) {
+  return AllOffsets(StridedView::Dense(BatchOf(c.shape(input))).BroadcastTo(BatchOf(c.out())));
+}
+
+Kernel PrepareSubstitute(const Call& c) {
+  return
+      [matrices = Positions(c, 0), sides = Positions(c, 1), n = c.shape(0).back(),
+       columns = c.out().back(), adjoint = c.Bool("adjoint"), lower = c.Bool("lower")](Context& x) {
+        for (int64_t i = 0; i < std::ssize(sides); ++i)
+          CopyElements(x.in(1), sides[i] * n * columns, x.out(), i * n * columns, n * columns);
+        Dispatch(Complexes{}, x.out().dtype(), [&]<class T> {
+          ForEachMatrix(std::ssize(sides) * columns, static_cast<double>(n * (n + 40)) / 4,
+                        [&](int64_t k) {
+                          const int64_t i = k / columns;
+                          Substitute(x.in<T>(0) + matrices[i] * n * n, n, lower, adjoint,
+                                     x.out<T>() + i * n * columns + k % columns, columns);
+                        });
+        });
+      };
+}
+
 Kernel PrepareSolve(const Call& c) {
-  const auto positions = [&](int i) {
-    return AllOffsets(StridedView::Dense(BatchOf(c.shape(i))).BroadcastTo(BatchOf(c.out())));
-  };
-  return [matrices = positions(0), sides = positions(1), n = c.shape(0).back(),
+  return [matrices = Positions(c, 0), sides = Positions(c, 1), n = c.shape(0).back(),
           columns = c.out().back(), adjoint = c.Bool("adjoint"), lower = c.Bool("lower"),
           triangular = c.Bool("triangular")](Context& x) {
     ForEachResult(x, [&]<class T>(int64_t i) {
@@ -230,6 +254,10 @@ constexpr Op kOps[] = {
      .summary = "MatrixSolve or MatrixTriangularSolve of real matrices.",
      .shape = SolveShape<true>,
      .prepare = PrepareSolve},
+    {.signature = "_Substitute(matrix: T, rhs: T) -> (output: T) {adjoint: bool, lower: bool}",
+     .summary = "MatrixTriangularSolve of complex matrices, a column at a time.",
+     .shape = SolveShape<true>,
+     .prepare = PrepareSubstitute},
     {.signature = "_LeastSquares(matrix: T, rhs: T) -> (output: T)",
      .summary = "The least squares solution of least norm, for real matrices of any rank.",
      .shape = LeastSquaresShape,

@@ -12,6 +12,7 @@
 #include "format/records.h"
 #include "ops/gradient.h"
 #include "ops/strings.h"
+#include "runnel/node.h"
 
 namespace runnel {
 namespace {
@@ -141,6 +142,27 @@ constexpr Op kOps[] = {
      .run = RunHistogram,
      .gradient = NoGradient,
      .traits = kAnyRank | kWidensHalves},
+    {.signature = "TensorSummary(tensor: T) -> (summary: string) {description: string = '', "
+                  "labels: list(string) = [], display_name: string = ''}",
+     .summary = "An encoded summary with a whole tensor, under the node's name.",
+     .shape = ScalarShapes,
+     .run =
+         [](Context& x) {
+           *x.out<TString>() = UntaggedTensorSummary(x.call().origin->name(), x.in(0));
+         },
+     .gradient = NoGradient,
+     .traits = kStateful | kReadOnly | kAnyRank},
+    {.signature = "TensorSummaryV2(tag: string, tensor: T, serialized_summary_metadata: string) -> "
+                  "(summary: string)",
+     .summary = "An encoded summary with a whole tensor, under a tag; the metadata says how "
+                "TensorBoard shows it.",
+     .shape = ScalarShapes,
+     .run =
+         [](Context& x) {
+           *x.out<TString>() = TensorSummary(TextOf(x.in(0)), x.in(1), TextOf(x.in(2)));
+         },
+     .gradient = NoGradient,
+     .traits = kAnyRank},
     {.signature = "MergeSummary(inputs: N*string) -> (summary: string)",
      .summary = "One encoded summary with the values of many, whose tags must differ.",
      .shape = ScalarShapes,

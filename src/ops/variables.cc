@@ -155,7 +155,11 @@ Lowered LowerResourceGather(Builder& b, const Call& c) {
   return b("GatherV2", {params, c.inputs[1], b.Int32(0)}, {{"batch_dims", c.Int("batch_dims")}});
 }
 
+// Any other resource goes with its last handle, or with its session.
 void RunDestroy(Context& x) {
+  if (Object& object = x.in(0).object<Object>("resource");
+      dynamic_cast<Variable*>(&object) == nullptr)
+    return;
   Variable& variable = VariableOf(x.in(0));
   if (!x.call().Bool("ignore_lookup_error") && !variable.Peek().value) {
     Fail(Code::kNotFound, "the variable '{}' does not exist", variable.name());

@@ -96,6 +96,11 @@ VALUES = {
         shifted(z(2, 9, 9), 9),
         z(2, 9, 3),
     ),
+    "MatrixTriangularSolve complex, many columns": (
+        linalg.triangular_solve,
+        shifted(c(9, 9), 3 + 4j),
+        c(9, 11),
+    ),
     "MatrixTriangularSolve complex": (
         lambda a, b: [
             linalg.triangular_solve(a, b, low, t) for low in (False, True) for t in (False, True)
@@ -186,6 +191,11 @@ def large():
         "MatrixSolve of many": (linalg.solve, many, f(2000, 4, 1)),
         "MatrixSolve complex": (linalg.solve, shifted(z(150, 150), 30), z(150, 10)),
         "MatrixTriangularSolve": (linalg.triangular_solve, square, f(300, 200)),
+        "MatrixTriangularSolve complex": (
+            linalg.triangular_solve,
+            shifted(c(500, 500), 90),
+            c(500, 1),
+        ),
         "MatrixSolveLs": (least_squares(0.1, True), f(600, 150), f(600, 10)),
         "MatrixSolveLs orthogonal": (least_squares(0, False), f(300, 100), f(300, 10)),
         "MatrixBandPart": (lambda x: linalg.band_part(x, -1, 0), f(4, 400, 400)),

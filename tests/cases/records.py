@@ -130,6 +130,10 @@ VALUES = {
         ints(0, 2, 2, dtype=np.uint8),
         f(2, dtype=np.float16),
     ),
+    "TensorSummaryV2": (
+        lambda x: raw.TensorSummaryV2(tag="a", tensor=x, serialized_summary_metadata=b"\x12\x01d"),
+        f(2, 3),
+    ),
     "HistogramSummary": (
         lambda *xs: [raw.HistogramSummary(tag="h", values=x) for x in xs],
         f(30, 40),

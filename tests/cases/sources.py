@@ -27,6 +27,7 @@ VALUES = {
         ],
     ),
     "PlaceholderWithDefault": (lambda x: v1.placeholder_with_default(x, None), f(3)),
+    "GuaranteeConst": (lambda x: raw.GuaranteeConst(input=x), f(3)),
     "IdentityN": (lambda x, y: tf.identity_n([x, y]), f(3), ints(0, 9, 2)),
     "pass-through": (
         lambda x: raw.PreventGradient(input=tf.stop_gradient(raw.Snapshot(input=x))),
