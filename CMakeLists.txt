@@ -109,7 +109,8 @@ function(add_exporting_library name exports)
   # nodelete: the pool's threads may still be in this code after dlclose().
   # Bsymbolic: its own calls stay within it, even if the process has loaded TensorFlow too.
   target_link_options(${name} PRIVATE
-    LINKER:--version-script=${CMAKE_SOURCE_DIR}/${exports} LINKER:-z,nodelete LINKER:-Bsymbolic)
+    LINKER:--version-script=${CMAKE_SOURCE_DIR}/${exports} LINKER:-z,nodelete LINKER:-Bsymbolic
+    $<$<NOT:$<BOOL:${RUNNEL_SANITIZE}>>:LINKER:-z,defs>)
 endfunction()
 
 add_exporting_library(tensorflow src/c_api/exports.map)

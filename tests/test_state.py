@@ -281,3 +281,18 @@ def test_a_placeholder_of_the_version_that_was_withdrawn(runnel):
     assert_all_close(
         abi.Session(runnel, graph_def.SerializeToString()).run(["y"], {"x": f(2)}), [-f(2)]
     )
+
+
+def test_a_read_comes_before_a_write_that_it_does_not_depend_on(runnel):
+    with tf.Graph().as_default() as graph:
+        count, seen = (
+            raw.VariableV2(shape=[], dtype=tf.int32, name=name) for name in ("count", "seen")
+        )
+        start = tf.group(raw.Assign(ref=count, value=1), raw.Assign(ref=seen, value=0))
+        step = tf.group(
+            raw.AssignAdd(ref=count, value=1), raw.Assign(ref=seen, value=-tf.identity(count))
+        )
+    session = abi.Session(runnel, graph.as_graph_def().SerializeToString())
+    session.run([], targets=[start.name])
+    session.run([], targets=[step.name])
+    assert session.run(["count", "seen"]) == [2, -1]

@@ -1,5 +1,6 @@
 #include "c_api/handles.h"
 #include "compile/shape_inference.h"
+#include "core/heap.h"
 #include "format/codec.h"
 #include "format/wire.h"
 #include "runnel/graph_runner.h"
@@ -57,7 +58,10 @@ TF_Graph* TF_NewGraph() {
   return Guarded(nullptr, [] { return new TF_Graph; });
 }
 
-void TF_DeleteGraph(TF_Graph* graph) { delete graph; }
+void TF_DeleteGraph(TF_Graph* graph) {
+  delete graph;
+  ReturnFreedMemory();
+}
 
 TF_Operation* TF_GraphOperationByName(TF_Graph* graph, const char* name) {
   return graph && name ? ToOperation(graph->graph->FindNode(name)) : nullptr;

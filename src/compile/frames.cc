@@ -2,6 +2,7 @@
 
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace runnel {
 namespace {
@@ -45,6 +46,38 @@ bool IsBackEdge(const Node& node, const Port& input) {
   return node.role() == Role::kMerge && input.node->role() == Role::kNextIteration;
 }
 
+// Finds the reads of reference variables that a search would leave until after a write which they
+// do not depend on. TensorFlow starts each node as soon as it can, so graphs count on such reads
+// coming first.
+class OvertakenReads {
+ public:
+  // Sees each node after those that it depends on.
+  bool Note(const Node& node) {
+    const auto late = [&](const Node* source) { return after_write_.contains(source); };
+    const bool writes =
+        node.TakesReference(0) && node.op && node.op->Has(kStateful) && !node.op->Has(kReadOnly);
+    if (writes && !node.inputs.empty()) written_.insert(SourceOf(node.inputs[0]));
+    if (written_.empty()) return false;
+    if (writes || std::ranges::any_of(node.inputs, late, &Port::node) ||
+        std::ranges::any_of(node.controls, late)) {
+      after_write_.insert(&node);
+      return false;
+    }
+    return node.role() != Role::kIdentity &&
+           std::ranges::any_of(
+               node.inputs, [&](const Port& input) { return written_.contains(SourceOf(input)); });
+  }
+
+ private:
+  // Exporters put one Identity, "read", between a variable and its uses.
+  static const Node* SourceOf(const Port& port) {
+    const Node* node = port.node;
+    return node->role() == Role::kIdentity && !node->inputs.empty() ? node->inputs[0].node : node;
+  }
+
+  std::unordered_set<const Node*> written_, after_write_;
+};
+
 class Orderer {
  public:
   explicit Orderer(FunctionRef<bool(const Port&)> is_fed) : is_fed_(is_fed) {}
@@ -52,6 +85,7 @@ class Orderer {
   std::vector<Item> Order(std::span<const Node* const> roots) {
     std::vector<const Node*> pending(roots.begin(), roots.end());
     std::vector<const Node*> first;
+    OvertakenReads overtaken;
     std::map<int, const Node*> sends;  // They go before any receive can wait, oldest first.
     Search search;
     for (size_t i = 0; i < pending.size(); ++i) {
@@ -60,6 +94,8 @@ class Orderer {
           [&](const Node& node) {
             Place(node, pending);
             if (node.role() == Role::kSend && scope_of_[node.id] == &top_) sends[node.id] = &node;
+            if (overtaken.Note(node) && scope_of_[node.id] == &top_ && node.role() == Role::kNone)
+              first.push_back(&node);
             // TensorFlow starts these at once, so they see a variable before any unordered write.
             if (node.def.op == "ReadVariableOp" && node.controls.empty() &&
                 scope_of_[node.id] == &top_ && node.inputs[0].node->inputs.empty()) {

@@ -1,5 +1,6 @@
 #include "core/buffer.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <bit>
@@ -7,6 +8,7 @@
 #include <memory>
 #include <new>
 
+#include "core/heap.h"
 #include "core/shape.h"
 
 namespace runnel {
@@ -25,7 +27,14 @@ void PreferHugePages(void* data, size_t bytes) {
 
 constinit thread_local BufferPool* pool_in_use = nullptr;
 
+constexpr size_t kLargeBytes = 256 << 10;
+std::atomic<bool> freed_large = false;
+
 }  // namespace
+
+void ReturnFreedMemory() {
+  if (freed_large.exchange(false, std::memory_order_relaxed)) malloc_trim(0);
+}
 
 BufferPool::Use::Use(BufferPool& pool) : saved_(std::exchange(pool_in_use, &pool)) {}
 
@@ -88,6 +97,7 @@ void Buffer::Release() {
   if (IsHandle(header_->dtype)) std::destroy_n(static_cast<Handle*>(data()), header_->count);
   if (header_->release) header_->release();
   const size_t total = header_->room;
+  if (total >= kLargeBytes) freed_large.store(true, std::memory_order_relaxed);
   std::destroy_at(header_);
   pool_in_use ? pool_in_use->Give(header_, total) : std::free(header_);
 }

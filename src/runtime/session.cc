@@ -6,6 +6,7 @@
 #include <future>
 #include <set>
 
+#include "core/heap.h"
 #include "plan/step_recorder.h"
 #include "runnel/function_runtime.h"
 #include "runtime/partial_run.h"
@@ -93,6 +94,10 @@ struct Session::State {
     if (closing.IsCancelled()) Fail(Code::kCancelled, "the session has been closed");
   }
 
+  // First, so that it acts when the rest has gone.
+  struct Trimmer {
+    ~Trimmer() { ReturnFreedMemory(); }
+  } trimmer;
   std::atomic<bool> created;
   const std::shared_ptr<Graph> graph;
   const int64_t timeout_ms;

@@ -1,0 +1,10 @@
+#pragma once
+
+namespace runnel {
+
+// Has malloc give its free pages back to the system, if large buffers have been freed since the
+// last time. Left alone, it keeps the megabytes of a model that lie beneath any block that is still
+// in use.
+void ReturnFreedMemory();
+
+}  // namespace runnel
