@@ -24,7 +24,7 @@ test: $(VENV)/ready
 	build/bin/api_tests --gtest_brief=1
 	$(VENV)/bin/python -m pytest -q
 
-lint: $(LINT_VENV)/ready
+lint: all $(LINT_VENV)/ready
 	@tools/install-packages.sh build test lint
 	cmake --preset lint
 	$(call sources,'*.h' '*.c' '*.cc') | xargs clang-format-19 --dry-run --Werror

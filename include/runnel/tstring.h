@@ -26,6 +26,8 @@ class TString {
     if (form() == Form::kLarge) Clear();
   }
 
+  // Makes it a string of `size` bytes, and returns them for the caller to write.
+  char* Allocate(size_t size);
   // Refers to `text` without owning it.
   void AssignView(std::string_view text);
   void Clear();

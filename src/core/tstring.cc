@@ -5,36 +5,33 @@
 #include <cstdlib>
 #include <new>
 
-#include "core/string_allocation.h"
-
 namespace runnel {
 
 static_assert(std::endian::native == std::endian::little);
 
 TString& TString::operator=(std::string_view text) {
   if (words_[0] == 0) {
-    std::copy(text.begin(), text.end(), AllocateString(*this, text.size()));
+    std::copy(text.begin(), text.end(), Allocate(text.size()));
     return *this;
   }
   // Built aside, because `text` may point into this string.
   TString copy;
-  std::copy(text.begin(), text.end(), AllocateString(copy, text.size()));
+  std::copy(text.begin(), text.end(), copy.Allocate(text.size()));
   std::swap(words_, copy.words_);
   return *this;
 }
 
-char* AllocateString(TString& string, size_t size) {
-  string.Clear();
-  auto* words = reinterpret_cast<uint64_t*>(&string);
-  char* data = reinterpret_cast<char*>(words) + 1;
-  if (size > string.capacity()) {
+char* TString::Allocate(size_t size) {
+  Clear();
+  char* data = reinterpret_cast<char*>(words_) + 1;
+  if (size > capacity()) {
     data = static_cast<char*>(std::malloc(size + 1));
     if (data == nullptr) throw std::bad_alloc();
-    words[0] = static_cast<uint64_t>(TString::Form::kLarge);
-    words[1] = size;
-    words[2] = std::bit_cast<uint64_t>(data);
+    words_[0] = static_cast<uint64_t>(Form::kLarge);
+    words_[1] = size;
+    words_[2] = std::bit_cast<uint64_t>(data);
   }
-  words[0] |= size << 2;
+  words_[0] |= size << 2;
   data[size] = '\0';
   return data;
 }

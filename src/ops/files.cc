@@ -1,6 +1,5 @@
 // Whole files as strings.
 #include "core/file.h"
-#include "core/string_allocation.h"
 #include "ops/strings.h"
 
 namespace runnel {
@@ -13,7 +12,7 @@ void ScalarsInAndOut(Call& c) {
 
 void RunRead(Context& x) {
   const File file{std::string(TextOf(x.in(0)))};
-  file.Read(0, file.size(), AllocateString(*x.out<TString>(), file.size()));
+  file.Read(0, file.size(), x.out<TString>()->Allocate(file.size()));
 }
 
 void RunWrite(Context& x) {

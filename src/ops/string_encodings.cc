@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "core/string_allocation.h"
 #include "format/codec.h"
 #include "ops/gradient.h"
 #include "ops/strings.h"
@@ -116,7 +115,7 @@ void RunSerializeTensor(Context& x) {
       Encode(TensorProto{.dtype = tensor.dtype(), .tensor_shape = ToProto(tensor.shape())}) +
       kContentTag;
   protozero::add_varint_to_buffer(&head, tensor.bytes());
-  char* out = AllocateString(*x.out<TString>(), head.size() + tensor.bytes());
+  char* out = x.out<TString>()->Allocate(head.size() + tensor.bytes());
   std::copy_n(tensor.data<char>(), tensor.bytes(), std::ranges::copy(head, out).out);
 }
 
