@@ -54,7 +54,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Complex products without a check for infinities in each.
   set_source_files_properties(
     src/kernels/eigenvalues.cc src/kernels/hermitian.cc src/kernels/reflections.cc
-    src/kernels/singular_values.cc PROPERTIES COMPILE_OPTIONS -fcx-fortran-rules)
+    src/kernels/singular_values.cc PROPERTIES
+    SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -fcx-fortran-rules)
   # A loop for each of a rule's options, which can then be vectorised.
   set_source_files_properties(src/ops/optimizers.cc PROPERTIES
     SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-funswitch-loops;-fno-trapping-math")

@@ -76,9 +76,9 @@ class FunctionLibraryRuntime {
   // Results may share memory with arguments, constants and variables, so copy one before writing to
   // it. `rets`, `frame` and the runtime must last until `done` is called.
   void Run(const Options& options, Handle handle, std::span<const Tensor> args,
-           std::vector<Tensor>* rets, DoneCallback done) const;
+           std::vector<Tensor>* rets, const DoneCallback& done) const;
   void Run(const Options& options, Handle handle, FunctionCallFrame* frame,
-           DoneCallback done) const;
+           const DoneCallback& done) const;
   Status RunSync(const Options& options, Handle handle, std::span<const Tensor> args,
                  std::vector<Tensor>* rets) const;
   Status RunSync(const Options& options, Handle handle, FunctionCallFrame* frame) const;

@@ -205,7 +205,9 @@ class ShapeInference::Evaluator : Materials, BlockBuilder {
       const std::optional<Referent> referent =
           IsRef(node.output_types[i]) ? ReferentOf(value) : std::nullopt;
       const Shape inferred = referent ? referent->shape : value->shape;
-      if (!shape.CompatibleWith(inferred) || (shape = Unify(shape, inferred)) == inferred) continue;
+      if (!shape.CompatibleWith(inferred)) continue;
+      shape = Unify(shape, inferred);
+      if (shape == inferred) continue;
       value = referent ? NewVariable({referent->dtype, shape}) : Parameter(value->dtype, shape);
     }
   }

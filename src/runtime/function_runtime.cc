@@ -77,7 +77,7 @@ Status FunctionLibraryRuntime::RunSync(const Options& options, Handle handle,
 
 void FunctionLibraryRuntime::Run(const Options& options, Handle handle,
                                  std::span<const Tensor> args, std::vector<Tensor>* rets,
-                                 DoneCallback done) const {
+                                 const DoneCallback& done) const {
   if (RunsInPlace(options)) return done(RunSync(options, handle, args, rets));
   Start(
       options,
@@ -88,7 +88,7 @@ void FunctionLibraryRuntime::Run(const Options& options, Handle handle,
 }
 
 void FunctionLibraryRuntime::Run(const Options& options, Handle handle, FunctionCallFrame* frame,
-                                 DoneCallback done) const {
+                                 const DoneCallback& done) const {
   if (RunsInPlace(options)) return done(RunSync(options, handle, frame));
   Start(options, [=, this] { return RunSync(options, handle, frame); }, done);
 }
