@@ -155,6 +155,17 @@ endforeach()
 add_library(api_calls MODULE bench/api_calls.cc)
 target_include_directories(api_calls PRIVATE include)
 
+# Only for its compile commands: bindings/octave/Makefile builds the oct-file, with mkoctfile.
+if(RUNNEL_LINT_OCTAVE)
+  execute_process(COMMAND octave-config -p OCTINCLUDEDIR OUTPUT_VARIABLE octave_headers
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  file(GLOB octave_sources CONFIGURE_DEPENDS bindings/octave/src/*.cc)
+  add_library(octave_binding OBJECT EXCLUDE_FROM_ALL ${octave_sources})
+  set_target_properties(octave_binding PROPERTIES CXX_STANDARD 17)
+  target_include_directories(octave_binding PRIVATE include)
+  target_include_directories(octave_binding SYSTEM PRIVATE ${octave_headers}/.. ${octave_headers})
+endif()
+
 if(RUNNEL_TESTS)
   find_package(GTest REQUIRED)
   file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cc)

@@ -25,7 +25,7 @@ test: $(VENV)/ready
 	$(VENV)/bin/python -m pytest -q
 
 lint: all $(LINT_VENV)/ready
-	@tools/install-packages.sh build test lint
+	@tools/install-packages.sh build test lint octave
 	cmake --preset lint
 	$(call sources,'*.h' '*.c' '*.cc') | xargs clang-format-19 --dry-run --Werror
 	$(LINT_VENV)/bin/ruff check
@@ -43,6 +43,12 @@ docs: all $(VENV)/ready
 
 bench: all $(BENCH_VENV)/ready
 	$(BENCH_VENV)/bin/python -m bench $(ARGS)
+
+.PHONY: octave
+test: octave
+octave: all
+	@tools/install-packages.sh octave
+	$(MAKE) -C bindings/octave -j $$(nproc)
 
 clean:
 	rm -rf build build-*

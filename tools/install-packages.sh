@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs whichever Debian packages are missing for the named groups: build, test, lint, python.
+# Installs whichever Debian packages are missing for the named groups.
 set -euo pipefail
 
 declare -A groups=(
@@ -8,6 +8,7 @@ declare -A groups=(
            zlib1g-dev"
   [test]="binutils libgtest-dev"
   [lint]="clang-19 clang-format-19 clang-tidy-19 git"
+  [octave]="binutils make octave octave-dev"
   [python]="python3 python3-venv"
 )
 
