@@ -17,7 +17,7 @@ demo: all
 	build/bin/read_digit examples/digits/model examples/digits/drawings/*.txt
 
 test: $(VENV)/ready
-	@tools/install-packages.sh build test
+	@tools/install-packages.sh build test ruby
 	cmake --preset release -DRUNNEL_TESTS=ON
 	cmake --build --preset release
 	build/bin/unit_tests --gtest_brief=1
@@ -31,12 +31,18 @@ lint: all $(LINT_VENV)/ready
 	$(LINT_VENV)/bin/ruff check
 	$(LINT_VENV)/bin/ruff format --check
 	$(LINT_VENV)/bin/mypy
+	rubocop --cache false --format quiet
 	$(call sources,'*.c' '*.cc') | xargs -n 1 -P $$(nproc) clang-tidy-19 -p build-lint --quiet
 
 format: $(LINT_VENV)/ready
 	@tools/install-packages.sh lint
 	$(call sources,'*.h' '*.c' '*.cc') | xargs clang-format-19 -i
 	$(LINT_VENV)/bin/ruff format
+
+.PHONY: ruby
+ruby: all
+	@tools/install-packages.sh ruby
+	ruby bindings/ruby/package/build.rb build/lib/libtensorflow.so.2 build/dist
 
 docs: all $(VENV)/ready
 	$(VENV)/bin/python -m tools.list_ops

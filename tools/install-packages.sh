@@ -7,9 +7,10 @@ declare -A groups=(
            libhwy-dev libjpeg-dev libpng-dev libprotozero-dev libre2-dev libsnappy-dev libzip-dev
            zlib1g-dev"
   [test]="binutils libgtest-dev"
-  [lint]="clang-19 clang-format-19 clang-tidy-19 git"
+  [lint]="clang-19 clang-format-19 clang-tidy-19 git rubocop"
   [octave]="binutils make octave octave-dev"
   [python]="python3 python3-venv"
+  [ruby]="ruby ruby-ffi"
 )
 
 if ! command -v dpkg-query >/dev/null; then

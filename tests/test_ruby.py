@@ -1,0 +1,50 @@
+"""Installs the gem outside the checkout, and runs its tests there."""
+
+import os
+import shutil
+import subprocess
+
+import tensorflow as tf
+from conftest import BUILD, LIBRARY
+from tensorflow.core.framework import op_def_pb2
+
+from tools import abi
+
+BINDING = abi.ROOT / "bindings/ruby"
+
+
+def write_fixtures(folder):
+    module = tf.Module()
+    module.scale = tf.Variable(2.0)
+    module.serve = tf.function(
+        lambda x, text: {"y": x * module.scale, "text": text + "!"},
+        input_signature=[
+            tf.TensorSpec([None], name="x"),
+            tf.TensorSpec([], tf.string, name="text"),
+        ],
+        autograph=False,
+    )
+    tf.saved_model.save(module, str(folder / "model"), module.serve)
+    square = tf.function(lambda x: x * x, autograph=False).get_concrete_function(tf.TensorSpec([]))
+    definition = square.function_def
+    definition.signature.name = "square"
+    (folder / "square.pb").write_bytes(definition.SerializeToString())
+    shutil.copytree(abi.ROOT / "examples/digits", folder / "examples/digits")
+
+
+def test_the_installed_gem(tmp_path, runnel):
+    write_fixtures(tmp_path)
+    ops = op_def_pb2.OpList.FromString(runnel.take_bytes(runnel.GetAllOpList())).op
+    # The empty entry stands for the system's gems.
+    env = {"GEM_PATH": f"{tmp_path}/gems:", "FIXTURES": str(tmp_path), "OP_COUNT": str(len(ops))}
+
+    def run(*command):
+        subprocess.run(command, cwd=tmp_path, env=os.environ | env, check=True)
+
+    run("ruby", BINDING / "package/build.rb", LIBRARY, BUILD / "dist")
+    (gem,) = (BUILD / "dist").glob("runnel-*.gem")
+    run("gem", "install", "--local", "--no-document", "--ignore-dependencies", "-i", "gems", gem)
+    shutil.copytree(BINDING / "test", tmp_path / "test")
+    run(
+        "ruby", "-w", "-rminitest/autorun", "-rtensorflow", "-e", 'Dir["./test/*"].each { load _1 }'
+    )
