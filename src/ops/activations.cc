@@ -35,7 +35,7 @@ Lowered LowerLeakyReluGrad(Builder& b, const Call& c) {
 
 constexpr Op kOps[] = {
     {.signature = "Relu(features: T) -> (activations: T) {T: reals|qint8}",
-     .summary = "max(x, 0).",
+     .summary = "The rectified linear activation: max(features, 0).",
      .lower = Composed([](Term x) { return x("Maximum", 0); }),
      .gradient = ByGradOp<true>},
     {.signature = "ReluGrad(gradients: T, features: T) -> (backprops: T) {T: reals}",
@@ -45,7 +45,7 @@ constexpr Op kOps[] = {
          Pointwise<Integers, Simd::kWherePositive>([](auto dy, auto x) { return x > 0 ? dy : 0; }),
      .gradient = StraightGradient},
     {.signature = "Relu6(features: T) -> (activations: T) {T: reals}",
-     .summary = "min(max(x, 0), 6).",
+     .summary = "Relu with a ceiling: min(max(features, 0), 6).",
      .lower = Composed([](Term x) { return x("Relu")("Minimum", 6); }),
      .gradient = ByGradOp<true>,
      .traits = kWidensHalves},
@@ -58,7 +58,7 @@ constexpr Op kOps[] = {
      .traits = kWidensHalves},
     {.signature =
          "LeakyRelu(features: T) -> (activations: T) {alpha: float = 0.2, T: floats = float32}",
-     .summary = "x where it is positive, and alpha * x elsewhere.",
+     .summary = "Each element where it is positive, and `alpha` times it elsewhere.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return {Term(b, c.inputs[0])("_Leaky", c.Float("alpha"))};
      },
@@ -70,7 +70,8 @@ constexpr Op kOps[] = {
      .lower = LowerLeakyReluGrad,
      .gradient = StraightGradient},
     {.signature = "Elu(features: T) -> (activations: T) {T: floats}",
-     .summary = "x where it is positive, and exp(x) - 1 elsewhere.",
+     .summary =
+         "The exponential linear activation: x for a positive element x, and else exp(x) - 1.",
      .map = OnVectors<Simd::kElu>,
      .gradient = ByGradOp<true>},
     {.signature = "EluGrad(gradients: T, outputs: T) -> (backprops: T) {T: floats}",
@@ -95,11 +96,11 @@ constexpr Op kOps[] = {
          [](Term dy, Term y, Term, Term g) { return ExponentialPartials("SeluGrad", dy, y, g); }),
      .traits = kWidensHalves},
     {.signature = "Softplus(features: T) -> (activations: T) {T: floats}",
-     .summary = "log(1 + exp(x)).",
+     .summary = "A smooth Relu: log(1 + exp(features)).",
      .map = OnVectors<Simd::kSoftplus>,
      .gradient = Derivative([](Term x, Term, Term g) { return g * x("Sigmoid"); })},
     {.signature = "Softsign(features: T) -> (activations: T) {T: floats}",
-     .summary = "x / (1 + |x|).",
+     .summary = "An activation between -1 and 1: features / (1 + |features|).",
      .lower = Composed([](Term x) { return x / (1 + x("Abs")); }),
      .gradient = ByGradOp<false>,
      .traits = kWidensHalves},

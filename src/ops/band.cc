@@ -38,7 +38,8 @@ Kernel PrepareBand(const Call& c) {
 constexpr Op kOps[] = {
     {.signature = "MatrixBandPart(input: T, num_lower: Tindex, num_upper: Tindex) -> (band: T) "
                   "{Tindex: indices = int64}",
-     .summary = "Keeps some diagonals below and above the main one, or all for a negative count.",
+     .summary = "Zeros all but `num_lower` diagonals below the main one and `num_upper` above it; "
+                "a negative count keeps that whole triangle.",
      .shape = BandShape,
      .prepare = PrepareBand,
      .gradient = [](Builder& b, const Call& c, const Values& g) -> Values {

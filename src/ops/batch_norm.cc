@@ -141,7 +141,7 @@ constexpr Op kOps[] = {
                   "batch_mean: T, batch_variance: T, reserve_space_1: T, reserve_space_2: T) {T: "
                   "float32, epsilon: float = 1e-04, exponential_avg_factor: float = 1, "
                   "data_format: 'NHWC'|'NCHW' = 'NHWC', is_training: bool = true}",
-     .summary = "An older spelling of FusedBatchNormV3.",
+     .summary = "An older FusedBatchNormV3, with one dtype throughout and one output fewer.",
      .shape = BatchNormShape,
      .lower = LowerBatchNorm,
      .gradient = BatchNormGradient,
@@ -151,7 +151,7 @@ constexpr Op kOps[] = {
          "U, batch_variance: U, reserve_space_1: U, reserve_space_2: U) {T: "
          "float32|bfloat16|float16, U: float32, epsilon: float = 1e-04, exponential_avg_factor: "
          "float = 1, data_format: 'NHWC'|'NCHW' = 'NHWC', is_training: bool = true}",
-     .summary = "An older spelling of FusedBatchNormV3.",
+     .summary = "An older FusedBatchNormV3, with one output fewer.",
      .shape = BatchNormShape,
      .lower = LowerBatchNorm,
      .gradient = BatchNormGradient,
@@ -161,8 +161,8 @@ constexpr Op kOps[] = {
                   "reserve_space_3: U) {T: float32|bfloat16|float16, U: float32|bfloat16, epsilon: "
                   "float = 1e-04, exponential_avg_factor: float = 1, data_format: "
                   "'NHWC'|'NCHW'|'NDHWC'|'NCDHW' = 'NHWC', is_training: bool = true}",
-     .summary =
-         "Normalizes each channel by the batch's statistics when training, and else by given ones.",
+     .summary = "Batch normalization of each channel: by the batch's statistics if `is_training`, "
+                "and else by `mean` and `variance`.",
      .shape = BatchNormShape,
      .lower = LowerBatchNorm,
      .gradient = BatchNormGradient,
@@ -171,7 +171,7 @@ constexpr Op kOps[] = {
                   "reserve_space_2: T) -> (x_backprop: T, scale_backprop: T, offset_backprop: T, "
                   "reserve_space_3: T, reserve_space_4: T) {T: float32, epsilon: float = 1e-04, "
                   "data_format: 'NHWC'|'NCHW' = 'NHWC', is_training: bool = true}",
-     .summary = "An older spelling of FusedBatchNormGradV3.",
+     .summary = "An older FusedBatchNormGradV3, with one dtype throughout and one input fewer.",
      .shape = GradShape,
      .expand = ExpandGrad,
      .gradient = GradGradient,
@@ -181,7 +181,7 @@ constexpr Op kOps[] = {
          "reserve_space_2: U) -> (x_backprop: T, scale_backprop: U, offset_backprop: U, "
          "reserve_space_3: U, reserve_space_4: U) {T: float32|bfloat16|float16, U: float32, "
          "epsilon: float = 1e-04, data_format: 'NHWC'|'NCHW' = 'NHWC', is_training: bool = true}",
-     .summary = "An older spelling of FusedBatchNormGradV3.",
+     .summary = "An older FusedBatchNormGradV3, with one input fewer.",
      .shape = GradShape,
      .expand = ExpandGrad,
      .gradient = GradGradient,

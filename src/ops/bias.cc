@@ -41,7 +41,7 @@ Lowered ExpandBiasAddGrad(Builder& b, const Call& c) {
 constexpr Op kOps[] = {
     {.signature = "BiasAdd(value: T, bias: T) -> (output: T) {T: numbers, data_format: "
                   "'NHWC'|'NCHW' = 'NHWC'}",
-     .summary = "Adds a value to each channel.",
+     .summary = "Adds the vector `bias` along the axis of channels, which is the last by default.",
      .shape = BiasAddShape,
      .lower = LowerBiasAdd,
      .expand = ExpandBiasAdd,

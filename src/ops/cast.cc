@@ -56,7 +56,8 @@ Values CastGradient(Builder& b, const Call& c, const Values& gradients) {
 
 constexpr Op kOps[] = {
     {.signature = "Cast(x: SrcT) -> (y: DstT) {DstT: type, Truncate: bool = false}",
-     .summary = "Converts each element to another dtype.",
+     .summary = "Converts each element to the dtype `DstT`. A float becomes an integer by rounding "
+                "towards zero.",
      .lower = LowerCast,
      .map = [](const Call& c) { return Conversion(c.dtype(0), c.out_dtype()); },
      .gradient = CastGradient,

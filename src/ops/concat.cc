@@ -94,7 +94,7 @@ constexpr Op kOps[] = {
      .traits = kAllocates},
     {.signature =
          "ConcatV2(values: N*T, axis: Tidx) -> (output: T) {N: int >= 2, Tidx: indices = int32}",
-     .summary = "Joins tensors along an axis that they have.",
+     .summary = "Concatenates tensors along an existing axis; Pack makes a new one.",
      .shape = ConcatShape,
      .lower = [](Builder&,
                  const Call& c) { return c.arity() == 2 ? Lowered(c.inputs[0]) : Lowered(); },
@@ -102,7 +102,7 @@ constexpr Op kOps[] = {
      .gradient = ConcatGradient,
      .traits = kAnyRank},
     {.signature = "Concat(concat_dim: int32, values: N*T) -> (output: T) {N: int >= 2}",
-     .summary = "ConcatV2 with the axis first.",
+     .summary = "An older ConcatV2, which takes the axis first.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        Values inputs = c.inputs;
        std::rotate(inputs.begin(), inputs.begin() + 1, inputs.end());

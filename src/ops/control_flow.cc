@@ -32,18 +32,18 @@ constexpr Op kOps[] = {
     {.signature =
          "PartitionedCall(args: Tin) -> (output: Tout) {Tin: list(type) >= 0, Tout: list(type) >= "
          "0, f: func, config: string = '', config_proto: string = '', executor_type: string = ''}",
-     .summary = "Calls a function that has no side effects.",
+     .summary = "Calls the function `f`, which has no side effects.",
      .role = Role::kCall},
     {.signature = "StatefulPartitionedCall(args: Tin) -> (output: Tout) {Tin: list(type) >= 0, "
                   "Tout: list(type) >= 0, f: func, config: string = '', config_proto: string = '', "
                   "executor_type: string = ''}",
-     .summary = "Calls a function.",
+     .summary = "Calls the function `f`, which may read and write variables.",
      .traits = kStateful,
      .role = Role::kCall},
     {.signature =
          "If(cond: Tcond, input: Tin) -> (output: Tout) {Tin: list(type) >= 0, Tout: list(type) >= "
          "0, then_branch: func, else_branch: func, output_shapes: list(shape) = []}",
-     .summary = "Calls one of two functions.",
+     .summary = "Calls `then_branch` if `cond` is true, and else `else_branch`.",
      .traits = kStateful,
      .role = Role::kIf},
     {.signature =
@@ -64,7 +64,8 @@ constexpr Op kOps[] = {
      .role = Role::kCase},
     {.signature = "While(input: T) -> (output: T) {T: list(type) >= 0, cond: func, body: func, "
                   "output_shapes: list(shape) = [], parallel_iterations: int = 10}",
-     .summary = "Applies `body` for as long as `cond` holds.",
+     .summary = "A loop: applies the function `body` to the tensors for as long as the function "
+                "`cond` holds.",
      .traits = kStateful,
      .role = Role::kWhile},
     {.signature = "StatelessWhile(input: T) -> (output: T) {T: list(type) >= 0, cond: func, body: "
@@ -73,13 +74,14 @@ constexpr Op kOps[] = {
      .role = Role::kWhile},
 
     {.signature = "Switch(data: T, pred: bool) -> (output_false: T, output_true: T)",
-     .summary = "Passes `data` to one output, and leaves the other dead.",
+     .summary = "Passes `data` to the output that `pred` picks. The other is dead, so its "
+                "consumers do not run.",
      .role = Role::kSwitch},
     {.signature = "RefSwitch(data: &T, pred: bool) -> (output_false: &T, output_true: &T)",
      .summary = "Switch, for a reference to a variable.",
      .role = Role::kSwitch},
     {.signature = "Merge(inputs: N*T) -> (output: T, value_index: int32)",
-     .summary = "Whichever input is alive, and its position.",
+     .summary = "Joins the branches of a Switch: gives whichever input is alive, and its position.",
      .role = Role::kMerge},
     {.signature = "Enter(data: T) -> (output: T) {frame_name: string, is_constant: bool = false, "
                   "parallel_iterations: int = 10}",

@@ -98,21 +98,24 @@ constexpr Op kOps[] = {
                   "list(int), use_cudnn_on_gpu: bool = true, padding: 'SAME'|'VALID'|'EXPLICIT', "
                   "explicit_paddings: list(int) = [], data_format: 'NHWC'|'NCHW' = 'NHWC', "
                   "dilations: list(int) = [1, 1, 1, 1]}",
-     .summary = "Slides filters of shape [height, width, in / groups, out] over images.",
+     .summary = "A 2-D convolution: slides a filter of shape [height, width, in / groups, out] "
+                "over images.",
      .lower = [](Builder& b, const Call& c) -> Lowered { return Convolve(b, c, c.inputs[1], 2); },
      .gradient = ConvolutionGradient,
      .traits = kWidensHalves},
     {.signature = "Conv3D(input: T, filter: T) -> (output: T) {T: floats, strides: list(int) >= 5, "
                   "padding: 'SAME'|'VALID', data_format: 'NDHWC'|'NCDHW' = 'NDHWC', dilations: "
                   "list(int) = [1, 1, 1, 1, 1]}",
-     .summary = "Slides filters of shape [depth, height, width, in, out] over volumes.",
+     .summary = "A 3-D convolution: slides a filter of shape [depth, height, width, in, out] over "
+                "volumes.",
      .lower = [](Builder& b, const Call& c) -> Lowered { return Convolve(b, c, c.inputs[1], 3); },
      .gradient = ConvolutionGradient,
      .traits = kWidensHalves},
     {.signature = "DepthwiseConv2dNative(input: T, filter: T) -> (output: T) {T: floats, strides: "
                   "list(int), padding: 'SAME'|'VALID'|'EXPLICIT', explicit_paddings: list(int) = "
                   "[], data_format: 'NHWC'|'NCHW' = 'NHWC', dilations: list(int) = [1, 1, 1, 1]}",
-     .summary = "Convolves each channel of images with its own filters.",
+     .summary = "A depthwise convolution: each channel has its own filters, in the shape [height, "
+                "width, in, multiplier].",
      .shape = DepthwiseShape,
      .lower = LowerDepthwise,
      .gradient = ConvolutionGradient,

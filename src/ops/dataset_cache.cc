@@ -102,7 +102,7 @@ constexpr Op kOps[] = {
     DatasetOp({.signature = "CacheDatasetV2(input_dataset: variant, filename: string, cache: "
                             "resource) -> (handle: variant) {output_types: list(type) >= 1, "
                             "output_shapes: list(shape) >= 1, metadata: string = ''}",
-               .summary = "CacheDataset, with a handle that it has no need of.",
+               .summary = "CacheDataset, with a handle that Runnel ignores.",
                .run = RunCache}),
     {.signature = "DummyMemoryCache() -> (handle: resource)",
      .summary = "A handle to nothing, for CacheDatasetV2.",

@@ -55,14 +55,13 @@ constexpr Op kOps[] = {
              "ShuffleDataset(input_dataset: variant, buffer_size: int64, seed: int64, seed2: "
              "int64) -> (handle: variant) {reshuffle_each_iteration: bool = true, output_types: "
              "list(type) >= 1, output_shapes: list(shape) >= 1, metadata: string = ''}",
-         .summary =
-             "A dataset in which each element is drawn from the next `buffer_size` of another.",
+         .summary = "Shuffles a dataset: each element is drawn from the next `buffer_size`.",
          .run = RunShuffle}),
     DatasetOp({.signature = "ShuffleDatasetV3(input_dataset: variant, buffer_size: int64, seed: "
                             "int64, seed2: int64, seed_generator: resource) -> (handle: variant) "
                             "{reshuffle_each_iteration: bool = true, output_types: list(type) >= "
                             "1, output_shapes: list(shape) >= 1, metadata: string = ''}",
-               .summary = "ShuffleDataset, with a handle that it has no need of.",
+               .summary = "ShuffleDataset, with a handle that Runnel ignores.",
                .run = RunShuffle}),
     {.signature = "DummySeedGenerator() -> (handle: resource)",
      .summary = "A handle to nothing, for ShuffleDatasetV3.",

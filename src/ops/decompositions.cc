@@ -201,7 +201,8 @@ void RunSquareRoot(Context& x) {
 constexpr Op kOps[] = {
     {.signature = "Lu(input: T) -> (lu: T, p: output_idx_type) {T: "
                   "complexes|float32|float64|float16, output_idx_type: indices = int32}",
-     .summary = "The factors L and U of each matrix, in one, and the order of its rows in L * U.",
+     .summary = "The LU decomposition of each matrix: both factors in one, and the order of its "
+                "rows in L * U.",
      .shape =
          [](Call& c) {
            c.out(0) = SquareMatrices(c);
@@ -225,14 +226,15 @@ constexpr Op kOps[] = {
      .traits = kWidensHalves},
     {.signature = "Qr(input: T) -> (q: T, r: T) {full_matrices: bool = false, T: "
                   "complexes|float32|float64|float16}",
-     .summary = "Each matrix as orthonormal columns times an upper triangle.",
+     .summary = "The QR decomposition of each matrix: orthonormal columns times an upper triangle.",
      .shape = QrShape,
      .run = RunQr,
      .gradient = QrGradient,
      .traits = kWidensHalves},
     {.signature = "Svd(input: T) -> (s: T, u: T, v: T) {compute_uv: bool = true, full_matrices: "
                   "bool = false, T: complexes|float32|float64|float16}",
-     .summary = "Each matrix as u * diag(s) * adjoint(v), with the largest singular value first.",
+     .summary = "The singular value decomposition of each matrix: u * diag(s) * adjoint(v), the "
+                "largest value first.",
      .shape = SvdShape,
      .expand = ExpandSvd,
      .gradient = SvdGradient,
@@ -250,8 +252,8 @@ constexpr Op kOps[] = {
      .gradient = EigGradient},
     {.signature = "SelfAdjointEigV2(input: T) -> (e: T, v: T) {compute_v: bool = true, T: "
                   "complexes|float32|float64|float16}",
-     .summary =
-         "Eig of Hermitian matrices, from their lower triangles, with the least value first.",
+     .summary = "The eigenvalues, least first, and eigenvectors of symmetric or Hermitian "
+                "matrices, from their lower triangles.",
      .shape = EigenShape,
      .run = RunHermitianEig,
      .gradient = HermitianEigGradient,

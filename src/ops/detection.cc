@@ -252,7 +252,8 @@ constexpr Op kOps[] = {
                   "T, score_threshold: T, soft_nms_sigma: T) -> (selected_indices: int32, "
                   "selected_scores: T, valid_outputs: int32) {T: float32|float16 = float32, "
                   "pad_to_max_output_size: bool = false}",
-     .summary = "NonMaxSuppressionV4 with scores, which overlap only lowers if sigma is positive.",
+     .summary = "NonMaxSuppressionV4 that also gives the scores. With a positive `soft_nms_sigma`, "
+                "overlap lowers a box's score.",
      .shape = SuppressionShape,
      .run = RunSuppression,
      .traits = kTraits},

@@ -180,7 +180,8 @@ constexpr Op kOps[] = {
        return b("MatrixSetDiagV3", {c.inputs[0], c.inputs[1], b.Int32(0)});
      }},
     {.signature = "Diag(diagonal: T) -> (output: T) {T: floats|indices|complexes}",
-     .summary = "A tensor of twice the rank, with this one where both halves of the index agree.",
+     .summary = "A vector as a diagonal matrix; in general, a tensor of twice the rank with this "
+                "one on its diagonal.",
      .shape = [](Call& c) { c.out() = Shape(c.ShapeOfLeastRank(0, 1)).Append(c.shape(0).sizes()); },
      .lower = [](Builder& b, const Call& c) -> Lowered {
        Value* dims = DimsOf(b, c.inputs[0]);
@@ -188,7 +189,8 @@ constexpr Op kOps[] = {
                 {b("MatrixDiag", {b.Reshape(c.inputs[0], {-1})}), b.Concat({dims, dims}, 0)});
      }},
     {.signature = "DiagPart(input: T) -> (diagonal: T) {T: floats|indices|complexes}",
-     .summary = "The elements at which both halves of the index agree: the inverse of Diag.",
+     .summary =
+         "The diagonal of a square matrix, or of any tensor of even rank: the inverse of Diag.",
      .shape = DiagPartShape,
      .view = [](const Call& c) { return StridedView{0, {c.out().count()}, {c.out().count() + 1}}; },
      .gradient = [](Builder& b, const Call&, const Values& dy) -> Values {

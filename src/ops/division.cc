@@ -74,7 +74,7 @@ Lowered LowerMod(Builder& b, const Call& c) {
 
 constexpr Op kOps[] = {
     {.signature = "RealDiv(x: T, y: T) -> (z: T) {T: reals|complexes}",
-     .summary = "x / y.",
+     .summary = "Divides element by element, with broadcasting: x / y.",
      .lower = DropNeutral<1, false>,
      .map =
          [](const Call& c) {
@@ -83,14 +83,15 @@ constexpr Op kOps[] = {
      .gradient = Partials(
          [](Term x, Term y, Term, Term g) { return QuotientPartials("RealDiv", x, y, g); })},
     {.signature = "Div(x: T, y: T) -> (z: T) {T: reals|complexes}",
-     .summary = "x / y; integers round towards zero.",
+     .summary =
+         "Divides element by element, with broadcasting: x / y; integers round towards zero.",
      .lower = Composed([](Term x, Term y) { return x / y; })},
     {.signature = "Reciprocal(x: T) -> (y: T) {T: floats|signed|complexes}",
-     .summary = "1 / x.",
+     .summary = "The reciprocal of each element: 1 / x.",
      .lower = Composed([](Term x) { return 1 / x; }),
      .gradient = Derivative([](Term, Term y, Term g) { return -g * y.Conj()("Square"); })},
     {.signature = "Inv(x: T) -> (y: T) {T: floats|signed|complexes}",
-     .summary = "An older spelling of Reciprocal.",
+     .summary = "An older spelling of Reciprocal. To invert a matrix, use MatrixInverse.",
      .lower = Composed([](Term x) { return x("Reciprocal"); })},
     {.signature = "DivNoNan(x: T, y: T) -> (z: T) {T: floats|complexes}",
      .summary = "x / y, or 0 where y is 0.",
@@ -106,7 +107,7 @@ constexpr Op kOps[] = {
      }),
      .traits = kWidensHalves},
     {.signature = "FloorDiv(x: T, y: T) -> (z: T) {T: reals|complexes}",
-     .summary = "x / y, rounded down.",
+     .summary = "Divides x by y and rounds down, as Python's // does.",
      .lower =
          [](Builder& b, const Call& c) {
            return IsInexact(c.dtype(0)) ? b("Floor", {b("RealDiv", c.inputs)}) : Lowered();
@@ -120,7 +121,7 @@ constexpr Op kOps[] = {
          [](Term x, Term y) { return IsInexact(x->dtype) ? (x / y)("_Truncate") : x / y; }),
      .gradient = NoGradient},
     {.signature = "FloorMod(x: T, y: T) -> (z: T) {T: reals}",
-     .summary = "The remainder of x / y, with the sign of y.",
+     .summary = "The modulo: the remainder of x / y, with the sign of y, as Python's % gives.",
      .lower = LowerMod,
      .map = OnVectors<Simd::kModulo>,
      .gradient =

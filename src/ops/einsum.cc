@@ -194,7 +194,8 @@ Values EinsumGradient(Builder& b, const Call& c, const Values& g) {
 
 constexpr Op kOps[] = {
     {.signature = "Einsum(inputs: N*T) -> (output: T) {equation: string}",
-     .summary = "A sum of products of one or two tensors, in index notation.",
+     .summary = "Einstein summation: a sum of products of one or two tensors, by an `equation` "
+                "such as 'ij,jk->ik'.",
      .shape =
          [](Call& c) {
            const Equation equation(c);

@@ -91,7 +91,8 @@ void RunReverseSequence(Context& x) {
 constexpr Op kOps[] = {
     {.signature = "GatherV2(params: Tparams, indices: Tindices, axis: Taxis) -> (output: Tparams) "
                   "{batch_dims: int = 0, Tindices: indices|int16, Taxis: indices}",
-     .summary = "The slices at the given indices of an axis.",
+     .summary =
+         "Picks the slices of `params` at `indices` along `axis`, as an embedding lookup does.",
      .shape = GatherShape,
      .prepare = PrepareGather,
      .gradient = [](Builder& b, const Call& c, const Values& dy) -> Values {
@@ -106,7 +107,8 @@ constexpr Op kOps[] = {
      }},
     {.signature = "GatherNd(params: Tparams, indices: Tindices) -> (output: Tparams) {Tindices: "
                   "indices|int16, bad_indices_policy: string = ''}",
-     .summary = "The slices at the given positions over several leading axes.",
+     .summary =
+         "Picks slices of `params`: each row of `indices` is a position over its leading axes.",
      .shape = [](Call& c) { c.out() = SlicesAt(c.shape(1), c.shape(0)); },
      .run = RunGatherNd,
      .gradient = [](Builder& b, const Call& c, const Values& dy) -> Values {

@@ -120,13 +120,14 @@ constexpr Op kOps[] = {
      .lower = [](Builder& b, const Call& c) -> Lowered { return FilledLike(b, c.inputs[0], 1); },
      .gradient = NoGradient},
     {.signature = "Empty(shape: int32) -> (output: dtype) {dtype: type, init: bool = false}",
-     .summary = "Zeros in a given shape, even if `init` does not ask for them.",
+     .summary = "A tensor of a given shape. Runnel fills it with zeros, even if `init` does not "
+                "ask for them.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return b("Fill", {c.inputs[0], b.Constant(Tensor::Zeros(c.out_dtype(), {}))});
      }},
     {.signature = "Range(start: Tidx, limit: Tidx, delta: Tidx) -> (output: Tidx) {Tidx: "
                   "floats|signed|uint16|uint32 = int32}",
-     .summary = "Evenly spaced numbers from `start`, short of `limit`.",
+     .summary = "The numbers from `start` in steps of `delta`, short of `limit`.",
      .shape = RangeShape,
      .run = RunRange,
      .gradient = NoGradient,
@@ -140,7 +141,8 @@ constexpr Op kOps[] = {
      .traits = kAnyRank | kWidensHalves},
     {.signature = "OneHot(indices: TI, depth: int32, on_value: T, off_value: T) -> (output: T) "
                   "{axis: int = -1, TI: indices|uint8|int8 = int64}",
-     .summary = "Marks each index along a new axis.",
+     .summary = "One-hot encoding: a new axis of length `depth`, with `on_value` at each index and "
+                "`off_value` elsewhere.",
      .shape = OneHotShape,
      .run = RunOneHot,
      .gradient = NoGradient},

@@ -206,8 +206,8 @@ constexpr Op kOps[] = {
      },
      .traits = kWidensHalves},
     {.signature = "Cholesky(input: T) -> (output: T) {T: complexes|float32|float64|float16}",
-     .summary =
-         "The lower factor L of each matrix L * adjoint(L); NaN if it is not positive definite.",
+     .summary = "The Cholesky decomposition: the lower factor L of each matrix L * adjoint(L); NaN "
+                "if that is not positive definite.",
      .shape = SquareShape,
      .expand = [](Builder& b, const Call& c) -> Lowered {
        return OfHermitian({b, c.inputs[0]}, "_Cholesky", {});
@@ -232,7 +232,8 @@ constexpr Op kOps[] = {
      .traits = kWidensHalves},
     {.signature = "MatrixSolveLs(matrix: T, rhs: T, l2_regularizer: float64) -> (output: T) {T: "
                   "complexes|float32|float64|float16, fast: bool = true}",
-     .summary = "Solves matrix * output = rhs by least squares; only the fast way is regularized.",
+     .summary =
+         "Solves matrix * output = rhs by least squares; `l2_regularizer` counts only with `fast`.",
      .shape = LeastSquaresShape,
      .expand = ExpandLeastSquares,
      .gradient = LeastSquaresGradient,

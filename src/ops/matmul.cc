@@ -241,20 +241,20 @@ constexpr Op kOps[] = {
     {.signature =
          "MatMul(a: T, b: T) -> (product: T) {transpose_a: bool = false, transpose_b: bool = "
          "false, T: floats|unsigned|indices|complexes, grad_a: bool = false, grad_b: bool = false}",
-     .summary = "The product of two matrices, either of which may be transposed.",
+     .summary = "Multiplies two matrices, either of which may be transposed first.",
      .lower = LowerMatMul,
      .gradient = MatMulGradient,
      .traits = kWidensHalves},
     {.signature = "BatchMatMul(x: T, y: T) -> (output: T) {T: floats|indices|complexes, adj_x: "
                   "bool = false, adj_y: bool = false, grad_x: bool = false, grad_y: bool = false}",
-     .summary = "An older spelling of BatchMatMulV2.",
+     .summary = "An older BatchMatMulV2, meant for operands whose leading axes are equal.",
      .lower = LowerBatchMatMul,
      .gradient = BatchMatMulGradient,
      .traits = kWidensHalves},
     {.signature =
          "BatchMatMulV2(x: T, y: T) -> (output: T) {T: floats|unsigned|indices|complexes|int16, "
          "adj_x: bool = false, adj_y: bool = false, grad_x: bool = false, grad_y: bool = false}",
-     .summary = "The products of the matrices in the last two axes; the other axes broadcast.",
+     .summary = "Multiplies the matrices in the last two axes; the other axes broadcast.",
      .lower = LowerBatchMatMul,
      .gradient = BatchMatMulGradient,
      .traits = kWidensHalves},

@@ -95,7 +95,8 @@ constexpr Op kOps[] = {
      .traits = kAnyRank},
     {.signature = "LRN(input: T) -> (output: T) {depth_radius: int = 5, bias: float = 1, alpha: "
                   "float = 1, beta: float = 0.5, T: float32|bfloat16|float16 = float32}",
-     .summary = "x / (bias + alpha * the sum of squares over nearby channels) ^ beta.",
+     .summary = "Local response normalization: input / (bias + alpha * the sum of squares over "
+                "nearby channels) ^ beta.",
      .shape = ResponseShape,
      .expand = ExpandResponse,
      .gradient = [](Builder& b, const Call& c, const Values& g) -> Values {

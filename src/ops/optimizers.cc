@@ -151,7 +151,7 @@ Lowered ByRows(Builder& b, const Call& c) {
 constexpr Op kOps[] = {
     {.signature = "ResourceApplyGradientDescent(var: resource, alpha: T, delta: T) {T: numbers, "
                   "use_locking: bool = false}",
-     .summary = "A step of gradient descent.",
+     .summary = "A step of gradient descent: var -= alpha * delta.",
      .lower = Dense<rules::GradientDescent>,
      .traits = kStateful},
     {.signature = "ApplyGradientDescent(var: &T, alpha: T, delta: T) -> (out: &T) {T: numbers, "
@@ -178,7 +178,8 @@ constexpr Op kOps[] = {
     {.signature =
          "ResourceApplyKerasMomentum(var: resource, accum: resource, lr: T, grad: T, momentum: T) "
          "{T: numbers, use_locking: bool = false, use_nesterov: bool = false}",
-     .summary = "A step of gradient descent with momentum that holds the rate.",
+     .summary = "A step of gradient descent with momentum, where `accum` sums the gradients times "
+                "the learning rate.",
      .lower = Dense<rules::KerasMomentum>,
      .traits = kStateful},
     {.signature = "ResourceSparseApplyKerasMomentum(var: resource, accum: resource, lr: T, grad: "

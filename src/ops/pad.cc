@@ -94,13 +94,13 @@ Values PadGradient(Builder& b, const Call& c, const Values& dy) {
 
 constexpr Op kOps[] = {
     {.signature = "Pad(input: T, paddings: Tpaddings) -> (output: T) {Tpaddings: indices = int32}",
-     .summary = "Adds zeros before and after each axis.",
+     .summary = "Adds zeros around a tensor; `paddings` has a row [before, after] for each axis.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return b("PadV2", {c.inputs[0], c.inputs[1], b.Scalar(c.inputs[0], 0)});
      }},
     {.signature = "PadV2(input: T, paddings: Tpaddings, constant_values: T) -> (output: T) "
                   "{Tpaddings: indices = int32}",
-     .summary = "Adds a given value before and after each axis.",
+     .summary = "Pad, with a given value in place of zeros.",
      .shape = PadShape<>,
      .lower = DropEmptyPad,
      .prepare = PrepareConstantPad,

@@ -188,7 +188,8 @@ constexpr Op kOps[] = {
          "MaxPool(input: T) -> (output: T) {T: floats|signed|uint8|qint8|uint16 = float32, ksize: "
          "list(int) >= 4, strides: list(int) >= 4, padding: 'SAME'|'VALID'|'EXPLICIT', "
          "explicit_paddings: list(int) = [], data_format: 'NHWC'|'NCHW'|'NCHW_VECT_C' = 'NHWC'}",
-     .summary = "The largest value under each position of a window over pixels or channels.",
+     .summary =
+         "Max pooling: the largest value under each position of a window over pixels or channels.",
      .shape = MaxPoolShape,
      .lower = LowerMaxPool,
      .expand = ExpandDepthPool,
@@ -262,7 +263,7 @@ constexpr Op kOps[] = {
      .traits = kAnyRank},
     {.signature = "AvgPool(value: T) -> (output: T) {ksize: list(int) >= 4, strides: list(int) >= "
                   "4, padding: 'SAME'|'VALID', data_format: 'NHWC'|'NCHW' = 'NHWC', T: floats}",
-     .summary = "The mean under each position of a window, not counting padding.",
+     .summary = "Average pooling: the mean under each position of a window, not counting padding.",
      .lower = LowerAvgPool,
      .gradient = AvgPoolGradient,
      .traits = kTraits},

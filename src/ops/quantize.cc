@@ -238,7 +238,7 @@ constexpr Op kOps[] = {
                   "{signed_input: bool = true, num_bits: int = 8, range_given: bool = false, T: "
                   "floats, round_mode: 'HALF_TO_EVEN'|'HALF_UP' = 'HALF_TO_EVEN', narrow_range: "
                   "bool = false, axis: int = -1}",
-     .summary = "QuantizeAndDequantizeV2 with no gradient outside the range.",
+     .summary = "QuantizeAndDequantizeV2, but its gradient is zero outside the range.",
      .shape = RoundTripShape,
      .expand = ExpandRoundTrip,
      .gradient = RoundTripGradient,

@@ -131,14 +131,14 @@ constexpr uint32_t kSeeded = kStateless | kStateful | kReadOnly;
 constexpr Op kOps[] = {
     {.signature = "RandomUniform(shape: T) -> (output: dtype) {seed: int = 0, seed2: int = 0, "
                   "dtype: floats, T: indices}",
-     .summary = "Random numbers in [0, 1).",
+     .summary = "Uniform random numbers in [0, 1).",
      .shape = RandomShape,
      .prepare = PrepareUniform,
      .gradient = NoGradient,
      .traits = kSeeded},
     {.signature = "RandomStandardNormal(shape: T) -> (output: dtype) {seed: int = 0, seed2: int = "
                   "0, dtype: floats, T: indices}",
-     .summary = "Normal random numbers, of mean 0 and deviation 1.",
+     .summary = "Normal random numbers, of mean 0 and standard deviation 1.",
      .shape = RandomShape,
      .prepare = PrepareNormal,
      .gradient = NoGradient,

@@ -171,7 +171,7 @@ void RunInTopK(Context& x) {
 constexpr Op kOps[] = {
     {.signature = "TopKV2(input: T, k: Tk) -> (values: T, indices: index_type) {sorted: bool = "
                   "true, T: reals, Tk: indices|int16 = int32, index_type: indices|int16 = int32}",
-     .summary = "The k largest elements of each row in falling order, and their positions.",
+     .summary = "The k largest elements of each row, sorted in falling order, and their positions.",
      .shape = TopKShape,
      .run = [](Context& x) { RunPlaces(x, 0, x.out().shape().back()); },
      .gradient = [](Builder& b, const Call& c, const Values& dy) -> Values {

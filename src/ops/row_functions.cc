@@ -82,7 +82,8 @@ Values DenseLossGradient(Builder& b, const Call& c, const Values& g) {
 
 constexpr Op kOps[] = {
     {.signature = "Softmax(logits: T) -> (softmax: T) {T: floats}",
-     .summary = "exp(x) over its sum along the last axis.",
+     .summary = "Turns each row of logits into probabilities: exp(logits) over its sum along the "
+                "last axis.",
      .shape = RowsShape,
      .run = RunSoftmax<false>,
      .gradient = Derivative([](Term, Term y, Term g) { return ThroughSoftmax(g, y); }),
@@ -101,7 +102,8 @@ constexpr Op kOps[] = {
      .run = RunLayerNorm},
     {.signature = "SparseSoftmaxCrossEntropyWithLogits(features: T, labels: Tlabels) -> (loss: T, "
                   "backprop: T) {T: floats, Tlabels: indices = int64}",
-     .summary = "Each row's cross entropy against a class index, and its gradient.",
+     .summary =
+         "The cross-entropy loss of each row's softmax against a class index, and its gradient.",
      .shape = SparseLossShape,
      .expand = ExpandSparseLoss,
      .gradient = [](Builder& b, const Call& c, const Values& g) -> Values {
@@ -110,7 +112,8 @@ constexpr Op kOps[] = {
      .traits = kAnyRank | kWidensHalves},
     {.signature = "SoftmaxCrossEntropyWithLogits(features: T, labels: T) -> (loss: T, backprop: T) "
                   "{T: floats}",
-     .summary = "Each row's cross entropy against probabilities, and its gradient.",
+     .summary =
+         "The cross-entropy loss of each row's softmax against probabilities, and its gradient.",
      .shape = DenseLossShape,
      .expand = ExpandDenseLoss,
      .gradient = DenseLossGradient,

@@ -118,14 +118,14 @@ Values LogsumexpGradient(Builder& b, const Call& c, const Values& gradients) {
 constexpr Op kOps[] = {
     {.signature = "Cumsum(x: T, axis: Tidx) -> (out: T) {exclusive: bool = false, reverse: bool = "
                   "false, T: numbers, Tidx: indices = int32}",
-     .summary = "The running sum along an axis.",
+     .summary = "The cumulative sum along an axis.",
      .shape = ScanShape,
      .prepare = [](const Call& c) { return ScanKernel<Summable, std::plus<>>(c, "AddV2", 0); },
      .gradient = CumsumGradient,
      .traits = kWidensHalves},
     {.signature = "Cumprod(x: T, axis: Tidx) -> (out: T) {exclusive: bool = false, reverse: bool = "
                   "false, T: numbers, Tidx: indices = int32}",
-     .summary = "The running product along an axis.",
+     .summary = "The cumulative product along an axis.",
      .shape = ScanShape,
      .prepare = [](const Call& c) { return ScanKernel<Summable, std::multiplies<>>(c, "Mul", 1); },
      .gradient = CumprodGradient,

@@ -169,7 +169,8 @@ void RunBound(Context& x) {
 
 constexpr Op kOps[] = {
     {.signature = "Where(input: T) -> (index: int64) {T: numbers|bool = bool}",
-     .summary = "The positions of the elements that are true or not zero.",
+     .summary = "The positions of the elements that are true or not zero, one to a row. To choose "
+                "between two tensors, use SelectV2.",
      .shape = [](Call& c) { c.out() = {kUnknownDim, c.shape(0).rank()}; },
      .lower = [](Builder& b, const Call& c) -> Lowered {
        if (c.dtype(0) == DType::kBool) return {};

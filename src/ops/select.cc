@@ -76,14 +76,14 @@ Values SelectGradient(Builder& b, const Call& c, const Values& gradients) {
 
 constexpr Op kOps[] = {
     {.signature = "SelectV2(condition: bool, t: T, e: T) -> (output: T)",
-     .summary = "t where the condition holds, and e elsewhere, with broadcasting.",
+     .summary = "`t` where the condition holds, and `e` elsewhere, with broadcasting.",
      .lower = LowerSelectV2,
      .map = SelectFunction,
      .gradient = SelectV2Gradient,
      .traits = kTakesHalves},
     {.signature = "Select(condition: bool, t: T, e: T) -> (output: T)",
      .summary =
-         "t where the condition holds, and e elsewhere; a vector condition picks whole rows.",
+         "`t` where the condition holds, and `e` elsewhere; a vector condition picks whole rows.",
      .shape = SelectShape,
      .lower = LowerSelect,
      .expand = ExpandSelect,

@@ -187,7 +187,8 @@ constexpr Op kOps[] = {
      .run = RunBitcast,
      .traits = kAllocates | kKeepsInputs},
     {.signature = "DeepCopy(x: T) -> (y: T)",
-     .summary = "Its input, since no op changes a tensor that another can see.",
+     .summary = "A copy of its input. Runnel shares the memory, since no op changes a tensor that "
+                "another can see.",
      .lower = PassThrough},
 };
 const OpFamily kFamily(kOps);

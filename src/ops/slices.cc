@@ -108,7 +108,8 @@ Value* Joined(Builder& b, Values parts, Value* axis) {
 
 constexpr Op kOps[] = {
     {.signature = "Slice(input: T, begin: Index, size: Index) -> (output: T) {Index: indices}",
-     .summary = "A box within a tensor; a size of -1 reaches to the end.",
+     .summary = "The part of a tensor that starts at `begin` and has the shape `size`; a size of "
+                "-1 reaches to the end.",
      .shape = SliceShape,
      .view = SliceView,
      .gradient = SliceGradient,
@@ -132,7 +133,7 @@ constexpr Op kOps[] = {
        return {Joined(b, dy, c.inputs[2]), nullptr, nullptr};
      }},
     {.signature = "Unpack(value: T) -> (output: num*T) {num: int >= 0, axis: int = 0}",
-     .summary = "One tensor for each index of an axis.",
+     .summary = "Unstacks a tensor: one output for each index of an axis. The inverse of Pack.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return Parts(b, c, {c.inputs[0], b.Vector({c.Int("axis")})}, true);
      },

@@ -252,8 +252,8 @@ constexpr Op kOps[] = {
     {.signature = "SparseAdd(a_indices: int64, a_values: T, a_shape: int64, b_indices: int64, "
                   "b_values: T, b_shape: int64, thresh: Treal) -> (sum_indices: int64, sum_values: "
                   "T, sum_shape: int64) {T: numbers, Treal: reals}",
-     .summary = "The sum of two ordered sparse tensors, less the shared entries that end up below "
-                "`thresh`.",
+     .summary = "The sum of two ordered sparse tensors. An entry that both have is dropped if its "
+                "sum's magnitude is below `thresh`.",
      .shape = AddShape,
      .run = RunAdd,
      .gradient = AddGradient,

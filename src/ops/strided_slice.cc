@@ -162,7 +162,8 @@ constexpr Op kOps[] = {
     {.signature = "StridedSlice(input: T, begin: Index, end: Index, strides: Index) -> (output: T) "
                   "{Index: indices|int16, begin_mask: int = 0, end_mask: int = 0, ellipsis_mask: "
                   "int = 0, new_axis_mask: int = 0, shrink_axis_mask: int = 0}",
-     .summary = "Python's slicing, with each kind of index marked in a bit mask.",
+     .summary = "Python's x[begin:end:strides]. Bit i of a mask marks index i as open-ended, an "
+                "ellipsis, a new axis or a single index.",
      .shape = [](Call& c) { c.out() = Subscript(c).ShapeIn(c.shape(0)); },
      .view = [](const Call& c) { return Subscript(c).ViewOf(c.shape(0)); },
      .gradient = SliceGradient},

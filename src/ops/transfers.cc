@@ -57,13 +57,14 @@ constexpr Op kOps[] = {
     {.signature =
          "Send(tensor: T) {tensor_name: string, send_device: string, send_device_incarnation: int, "
          "recv_device: string, client_terminated: bool = false}",
-     .summary = "Leaves a tensor in the run's rendezvous.",
+     .summary = "Leaves a tensor in the run's rendezvous, for the Recv of the same name.",
      .traits = kStateful,
      .role = Role::kSend},
     {.signature = "Recv() -> (tensor: tensor_type) {tensor_type: type, tensor_name: string, "
                   "send_device: string, send_device_incarnation: int, recv_device: string, "
                   "client_terminated: bool = false}",
-     .summary = "Waits for a tensor in the run's rendezvous.",
+     .summary =
+         "Waits for the tensor that the Send of the same name leaves in the run's rendezvous.",
      .traits = kStateful,
      .role = Role::kRecv},
     {.signature = "_Send(tensor: T, alive: bool)",

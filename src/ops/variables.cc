@@ -171,7 +171,7 @@ constexpr Op kOps[] = {
     {.signature =
          "VarHandleOp() -> (resource: resource) {container: string = '', shared_name: string = '', "
          "debug_name: string = '', dtype: type, shape: shape, allowed_devices: list(string) = []}",
-     .summary = "A handle to the variable of this container and name.",
+     .summary = "A handle to the variable of this `container` and `shared_name`.",
      .lower = LowerHandle},
     {.signature = "_NewVariable() -> (resource: resource)",
      .summary = "A handle to a variable that is new in each run, and has no name.",
@@ -243,7 +243,8 @@ constexpr Op kOps[] = {
 
     {.signature = "VariableV2() -> (ref: &dtype) {shape: shape, dtype: type, container: string = "
                   "'', shared_name: string = ''}",
-     .summary = "A reference to the variable of this container and name.",
+     .summary = "A reference to the variable of this `container` and `shared_name`. New graphs "
+                "should use VarHandleOp.",
      .lower = LowerHandle},
     {.signature = "Variable() -> (ref: &dtype) {shape: shape, dtype: type, container: string = '', "
                   "shared_name: string = ''}",
@@ -251,7 +252,7 @@ constexpr Op kOps[] = {
      .lower = LowerHandle},
     {.signature = "Assign(ref: &T, value: T) -> (output_ref: &T) {validate_shape: bool = true, "
                   "use_locking: bool = true}",
-     .summary = "Replaces the value behind a reference.",
+     .summary = "Replaces the value of a variable, by reference.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        b.Emit("AssignVariableOp", c.inputs, {{"validate_shape", c.Bool("validate_shape")}});
        return c.inputs[0];
@@ -260,13 +261,13 @@ constexpr Op kOps[] = {
      .traits = kStateful},
     {.signature =
          "AssignAdd(ref: &T, value: T) -> (output_ref: &T) {T: numbers, use_locking: bool = false}",
-     .summary = "Adds to the value behind a reference.",
+     .summary = "Adds to a variable, by reference.",
      .lower = LowerAdd,
      .gradient = NoGradient,
      .traits = kStateful},
     {.signature =
          "AssignSub(ref: &T, value: T) -> (output_ref: &T) {T: numbers, use_locking: bool = false}",
-     .summary = "Subtracts from the value behind a reference.",
+     .summary = "Subtracts from a variable, by reference.",
      .lower = LowerSub,
      .gradient = NoGradient,
      .traits = kStateful},
@@ -288,7 +289,7 @@ constexpr Op kOps[] = {
      },
      .traits = kStateful | kReadOnly},
     {.signature = "IsVariableInitialized(ref: &dtype) -> (is_initialized: bool)",
-     .summary = "Whether there is a value behind a reference.",
+     .summary = "Whether a variable has a value, by reference.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return b("VarIsInitializedOp", c.inputs);
      },

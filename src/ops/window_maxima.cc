@@ -81,7 +81,8 @@ constexpr Op kOps[] = {
      .traits = kWidensHalves},
     {.signature = "Dilation2D(input: T, filter: T) -> (output: T) {T: reals, strides: list(int) >= "
                   "4, rates: list(int) >= 4, padding: 'SAME'|'VALID'}",
-     .summary = "The largest sum of a pixel and a filter's tap, under each position of the filter.",
+     .summary = "Grey-scale dilation: the largest sum of a pixel and a filter's tap, under each "
+                "position of the filter.",
      .lower = [](Builder& b, const Call& c) -> Lowered {
        return FindMaxima(b, c, c.inputs, {}, Within::kBatch)[0];
      },
