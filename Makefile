@@ -4,7 +4,7 @@ VENV := .venv/test
 LINT_VENV := .venv/lint
 BENCH_VENV := .venv/bench
 
-.PHONY: all demo test lint format docs bench clean
+.PHONY: all demo package test lint format docs bench clean
 
 all:
 	@tools/install-packages.sh build
@@ -16,7 +16,11 @@ demo: all
 	@echo
 	build/bin/read_digit examples/digits/model examples/digits/drawings/*.txt
 
-test: $(VENV)/ready
+package: all
+	@tools/install-packages.sh package
+	cpack --config build/CPackConfig.cmake
+
+test: package $(VENV)/ready
 	@tools/install-packages.sh build test ruby
 	cmake --preset release -DRUNNEL_TESTS=ON
 	cmake --build --preset release
@@ -42,7 +46,7 @@ format: $(LINT_VENV)/ready
 .PHONY: ruby
 ruby: all
 	@tools/install-packages.sh ruby
-	ruby bindings/ruby/package/build.rb build/lib/libtensorflow.so.2 build/dist
+	ruby bindings/ruby/package/build.rb build build/dist
 
 docs: all $(VENV)/ready
 	$(VENV)/bin/python -m tools.list_ops

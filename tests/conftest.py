@@ -33,7 +33,9 @@ def every_isa(tmp_path_factory):
     """A copy of the library for each instruction set that this machine has."""
     libraries = {}
     for name in instruction_sets():
-        library = abi.Library(shutil.copy(LIBRARY, tmp_path_factory.mktemp(name)))
+        folder = tmp_path_factory.mktemp(name)
+        (folder / "runnel").symlink_to(LIBRARY.parent / "runnel")
+        library = abi.Library(shutil.copy(LIBRARY, folder))
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("RUNNEL_ISA", name)
             abi.Session(library, b"")  # The first session fixes the choice.

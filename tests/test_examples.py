@@ -14,11 +14,13 @@ PRINTED = {
     "partial_run": ["9, then 4.5"],
     "callable": ["float32 [1,2] 4 6", "float32 [1,2] 8 12"],
     "eager": ["int32 [4] 2 6 12 20"],
+    "saved_model": ["That is a 1."],
 }
 
 
 @pytest.mark.parametrize("name", PRINTED)
 def test_the_examples_of_the_cpp_api(name):
-    lines = subprocess.check_output([BUILD / "bin/examples" / name], text=True).splitlines()
+    program = BUILD / "bin/examples" / name
+    lines = subprocess.check_output([program], text=True, cwd=BUILD.parent).splitlines()
     for line, expected in zip(lines, PRINTED[name], strict=True):
         assert expected in line

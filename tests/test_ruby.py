@@ -5,7 +5,8 @@ import shutil
 import subprocess
 
 import tensorflow as tf
-from conftest import BUILD, LIBRARY
+from conftest import BUILD
+from from_source import foreign_libraries
 from tensorflow.core.framework import op_def_pb2
 
 from tools import abi
@@ -41,9 +42,10 @@ def test_the_installed_gem(tmp_path, runnel):
     def run(*command):
         subprocess.run(command, cwd=tmp_path, env=os.environ | env, check=True)
 
-    run("ruby", BINDING / "package/build.rb", LIBRARY, BUILD / "dist")
+    run("ruby", BINDING / "package/build.rb", BUILD, BUILD / "dist")
     (gem,) = (BUILD / "dist").glob("runnel-*.gem")
     run("gem", "install", "--local", "--no-document", "--ignore-dependencies", "-i", "gems", gem)
+    assert foreign_libraries(tmp_path / "gems") == set()
     shutil.copytree(BINDING / "test", tmp_path / "test")
     run(
         "ruby", "-w", "-rminitest/autorun", "-rtensorflow", "-e", 'Dir["./test/*"].each { load _1 }'

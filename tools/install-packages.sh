@@ -5,8 +5,9 @@ set -euo pipefail
 declare -A groups=(
   [build]="g++ cmake ninja-build libcli11-dev libeigen3-dev libfarmhash-dev libfmt-dev libgif-dev
            libhwy-dev libjpeg-dev libpng-dev libprotozero-dev libre2-dev libsnappy-dev libzip-dev
-           zlib1g-dev"
-  [test]="binutils libgtest-dev"
+           patchelf zlib1g-dev"
+  [test]="binutils git libgtest-dev pkg-config"
+  [package]="dpkg-dev file"
   [lint]="clang-19 clang-format-19 clang-tidy-19 git rubocop"
   [octave]="binutils make octave octave-dev"
   [python]="python3 python3-venv"

@@ -1,5 +1,6 @@
 // RE2 is loaded at first need, and not linked. Its symbols have no versions, and a host may export
 // another release's, as TensorFlow for Python does. Linked, RE2 would call a mixture of the two.
+// The file is Runnel's own copy, which the loader finds along this object's run path.
 #include "format/regex.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Makes the gem: ruby build.rb LIBRARY FOLDER
+# Makes the gem from a finished build: ruby build.rb BUILD FOLDER
 require "fileutils"
 require "rubygems/package"
 require "tmpdir"
@@ -45,8 +45,8 @@ def specification(version)
   end
 end
 
-abort "usage: ruby build.rb LIBRARY FOLDER" unless ARGV.size == 2
-library, folder = ARGV.map { File.expand_path(_1) }
+abort "usage: ruby build.rb BUILD FOLDER" unless ARGV.size == 2
+build, folder = ARGV.map { File.expand_path(_1) }
 binding_root = File.expand_path("..", __dir__)
 root = File.expand_path("../..", binding_root)
 version = File.read("#{root}/CMakeLists.txt")[/project\(runnel VERSION (\S+)/, 1]
@@ -57,7 +57,8 @@ Dir.mktmpdir do |stage|
   Dir.chdir(stage) do
     FileUtils.cp_r(["#{binding_root}/lib", "#{binding_root}/sig", "#{root}/LICENSE"], ".")
     FileUtils.cp("#{root}/docs/ruby.md", "README.md")
-    FileUtils.cp(library, "lib/tensorflow/libtensorflow.so.2")
+    system("cmake", "--install", build, "--component", "bundle", "--strip", "--prefix", "lib/tensorflow/runtime",
+           exception: true)
     require "#{stage}/lib/tensorflow/library"
     File.write("lib/tensorflow/generated.rb", generated_source(version, op_list(TensorFlow::Library)))
     spec = specification(version)

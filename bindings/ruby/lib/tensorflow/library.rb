@@ -6,7 +6,7 @@ module TensorFlow
   # The C functions that the gem calls, in the copy of the library that it carries.
   module Library
     extend FFI::Library
-    ffi_lib File.join(__dir__, "libtensorflow.so.2")
+    ffi_lib File.join(__dir__, Dir.glob("runtime/librunnel.so.*", base: __dir__).fetch(0))
 
     # Each function's result, and then its parameters.
     {

@@ -1,0 +1,10 @@
+// Debian compiles the archives of libjpeg and libpng for executables, which hold their own copy of
+// the variable `stderr`. The linker's --wrap gives a shared library such a copy too: this one.
+#include <cstdio>
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
+extern "C" {
+extern std::FILE* __real_stderr;
+[[gnu::visibility("hidden")]] std::FILE* __wrap_stderr = __real_stderr;
+}
+// NOLINTEND(bugprone-reserved-identifier)
