@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/buffer.h"
 #include "core/shape.h"
 #include "core/thread_pool.h"
 #include "kernels/plane_copy.h"
@@ -25,10 +26,34 @@ int64_t TileRows(const Product<T>& product) {
   return tiles.rows[product.right.width * (1 + product.right.paired) / tiles.lanes];
 }
 
+// One row takes as long as reading the panels does. A recurrent network reads the same ones at each
+// turn, so begin at the end that is still in the first-level cache.
+template <class T>
+void MultiplyRow(const Product<T>& p, const Region& region) {
+  thread_local const T* last_read = nullptr;
+  const ProductTiles<T>& tiles = ProductTiles<T>::Get();
+  const Panels<T>& right = p.right;
+  const auto multiply = right.paired ? tiles.multiply_paired : tiles.multiply;
+  const int64_t first = region.left / right.width;
+  const int64_t last = (region.right - 1) / right.width;
+  const bool backwards = last_read == right.data + last * right.panel_stride;
+  last_read = right.data + (backwards ? first : last) * right.panel_stride;
+  // Another core may hold the residual, and one row has no arithmetic to hide the wait.
+  const T* residual = p.out_offsets ? nullptr : p.epilogue.residual;
+  for (int64_t j = region.left; residual && j < region.right; j += kAlignment / sizeof(T))
+    __builtin_prefetch(residual + region.top * p.out_stride + j, 0, 2);
+  for (int64_t i = first; i <= last; ++i) {
+    const int64_t panel = backwards ? first + last - i : i;
+    multiply(p, region.top, region.bottom, panel * right.width,
+             right.data + panel * right.panel_stride, nullptr);
+  }
+}
+
 // All of the product's depth over `region`, one panel after another. Each fetches the next, and
 // the last fetches `after`.
 template <class T>
 void MultiplyPanels(const Product<T>& p, const Region& region, const T* after) {
+  if (p.rows == 1 && region.right - region.left > p.right.width) return MultiplyRow(p, region);
   const ProductTiles<T>& tiles = ProductTiles<T>::Get();
   const Panels<T>& right = p.right;
   const auto multiply = right.paired ? tiles.multiply_paired : tiles.multiply;
