@@ -7,9 +7,6 @@
 namespace runnel {
 namespace {
 
-// Far beyond any exported model, and well within a thread's stack. Recursion ends here.
-constexpr int kMaxCallDepth = 64;
-
 Bindings Bind(const Values& values, const Guard* guard) {
   Bindings bindings;
   for (Value* value : values) bindings.push_back({value, guard});
@@ -74,6 +71,7 @@ Bindings Inliner::Compile(GuardedBlock& scope, const NodeSet& nodes,
   Activation activation = {nodes, scope.compilation().device, feeds};
   Run(scope, nullptr, activation,
       OrderNodes(roots, [&](const Port& port) { return feeds.contains(port); }));
+  budget_.Spend(nullptr);  // A refusal within a branch would otherwise wait for a run to reach it.
   Bindings results;
   for (const Port& fetch : fetches) results.push_back(activation.At(fetch));
   return results;
@@ -90,6 +88,7 @@ void Inliner::Run(GuardedBlock& scope, const Guard* guard, Activation& activatio
 // A node runs if all its inputs are alive; a Merge, if any is.
 void Inliner::RunNode(GuardedBlock& scope, const Guard* guard, Activation& activation,
                       const Node& node) {
+  budget_.Spend(calling_.empty() ? nullptr : calling_.front());
   Bindings inputs;
   for (const Port& input : node.inputs) inputs.push_back(activation.At(input));
   CheckLate(node, inputs);
@@ -269,7 +268,7 @@ void Inliner::RunFrame(GuardedBlock& scope, const Guard* guard, Activation& acti
 
 Values Inliner::Inline(GuardedBlock& scope, const Guard* guard, const NameAttrList& callee,
                        const Values& arguments, std::span<const DType> result_types) {
-  if (depth_ >= kMaxCallDepth) {
+  if (std::ssize(calling_) >= kMaxCallDepth) {
     Fail(Code::kResourceExhausted,
          "calls are nested more than {} deep at '{}'; Runnel does not support recursion",
          kMaxCallDepth, callee.name);
@@ -298,8 +297,9 @@ Values Inliner::Inline(GuardedBlock& scope, const Guard* guard, const NameAttrLi
   const Node* caller = scope.builder().origin;
   Activation activation = {function.nodes, scope.compilation().device, feeds};
   {
-    const auto leave = [](int* depth) { --*depth; };
-    const std::unique_ptr<int, decltype(leave)> nested(&++depth_, leave);
+    calling_.push_back(&function);
+    const auto leave = [](Inliner* self) { self->calling_.pop_back(); };
+    const std::unique_ptr<Inliner, decltype(leave)> nested(this, leave);
     Run(scope, guard, activation, orders_[&function]);
   }
   scope.builder().origin = caller;

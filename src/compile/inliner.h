@@ -6,6 +6,7 @@
 
 #include "compile/frames.h"
 #include "compile/guarded_block.h"
+#include "compile/inlining_budget.h"
 #include "compile/placement.h"
 #include "graph/function_library.h"
 
@@ -16,7 +17,7 @@ namespace runnel {
 class Inliner {
  public:
   Inliner(const FunctionLibrary& library, const Devices& devices)
-      : library_(library), placement_(devices) {}
+      : library_(library), placement_(devices), budget_(library) {}
 
   // Compiles what `fetches` and `targets` need, and returns the fetches.
   Bindings Compile(GuardedBlock& scope, const NodeSet& nodes, const std::map<Port, Binding>& feeds,
@@ -59,7 +60,8 @@ class Inliner {
   const FunctionLibrary& library_;
   Placement placement_;
   std::map<const Function*, std::vector<Item>> orders_;
-  int depth_ = 0;
+  InliningBudget budget_;
+  std::vector<const Function*> calling_;  // The outermost first.
 };
 
 }  // namespace runnel

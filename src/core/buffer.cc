@@ -8,14 +8,15 @@
 #include <memory>
 #include <new>
 
+#include "core/cpu.h"
 #include "core/heap.h"
 #include "core/shape.h"
 
 namespace runnel {
 namespace {
 
-// Far above any machine's memory, and low enough that sums of sizes cannot overflow.
-constexpr int64_t kMaxBytes = int64_t{1} << 46;
+// Up to this size, the machine is not asked how much memory it has.
+constexpr int64_t kModestBytes = 64 << 20;
 
 // Huge pages make the first touch of a large buffer several times cheaper, and spare the TLB.
 void PreferHugePages(void* data, size_t bytes) {
@@ -63,12 +64,15 @@ void BufferPool::Give(void* block, size_t bytes) {
 Buffer::Buffer(DType dtype, int64_t count) {
   const int64_t element = ElementSize(dtype);
   Require(element > 0, "a tensor cannot have the type {}", dtype);
-  const bool sane = count >= 0 && count <= kMaxBytes / element;
-  const size_t bytes = sane ? count * element : 0;
+  // The system may grant more than it has, and then kill the process that uses it.
+  if (count < 0 || (count > kModestBytes / element && count > UsableMemory() / element)) {
+    Fail(Code::kResourceExhausted, "{} elements of {} exceed this machine's memory, {} bytes",
+         count, dtype, UsableMemory());
+  }
+  const size_t bytes = count * element;
   size_t room = bytes + kAlignment;
   size_t total = sizeof(Header) + room;
-  void* block = nullptr;
-  if (sane) block = pool_in_use ? pool_in_use->Take(total) : std::malloc(total);
+  void* block = pool_in_use ? pool_in_use->Take(total) : std::malloc(total);
   if (block == nullptr) {
     Fail(Code::kResourceExhausted, "out of memory for {} elements of {}", count, dtype);
   }

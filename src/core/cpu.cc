@@ -1,6 +1,7 @@
 #include "core/cpu.h"
 
 #include <sched.h>
+#include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -41,7 +42,19 @@ void SetFloatMode(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
 InstructionSet BestInstructionSet() { return InstructionSet::kBaseline; }
 #endif
 
-// The tightest quota, in whole cores, on this process's cgroup and those above it.
+// Visits the folders of this process's cgroup, of version 2, and of those above it.
+void ForEachCgroup(const auto& visit) {
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
+      visit("/sys/fs/cgroup" / group);
+      if (!group.has_relative_path()) break;
+    }
+  }
+}
+
+// The tightest quota, in whole cores.
 int64_t CgroupQuota() {
   int64_t cores = INT32_MAX;
   int64_t quota = 0;
@@ -53,15 +66,10 @@ int64_t CgroupQuota() {
   std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
   std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
   tighten();
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
-      std::ifstream("/sys/fs/cgroup" / group / "cpu.max") >> quota >> period;  // "max" reads as 0.
-      tighten();
-      if (!group.has_relative_path()) break;
-    }
-  }
+  ForEachCgroup([&](const std::filesystem::path& group) {
+    std::ifstream(group / "cpu.max") >> quota >> period;  // "max" reads as 0.
+    tighten();
+  });
   return cores;
 }
 
@@ -87,6 +95,21 @@ int UsableCores() {
                               ? static_cast<int64_t>(CPU_COUNT(&mask))
                               : std::thread::hardware_concurrency();
   return static_cast<int>(std::max<int64_t>(1, std::min(allowed, quota)));
+}
+
+int64_t UsableMemory() {
+  static const int64_t usable = [] {
+    struct sysinfo machine = {};
+    sysinfo(&machine);
+    auto bytes = static_cast<int64_t>((machine.totalram + machine.totalswap) * machine.mem_unit);
+    const auto tighten = [&](const std::filesystem::path& file) {
+      if (int64_t limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
+    };
+    tighten("/sys/fs/cgroup/memory/memory.limit_in_bytes");
+    ForEachCgroup([&](const std::filesystem::path& group) { tighten(group / "memory.max"); });
+    return bytes;
+  }();
+  return usable;
 }
 
 FloatModeScope::FloatModeScope() : saved_(GetFloatMode()) {

@@ -13,6 +13,9 @@ InstructionSet ActiveInstructionSet();
 // The cores that the affinity mask and the cgroup's CPU quota leave.
 int UsableCores();
 
+// The bytes of memory and swap, or the cgroup's limit if that is less.
+int64_t UsableMemory();
+
 // While one exists, this thread rounds to nearest, masks floating-point traps and treats denormals
 // as zero, as TensorFlow does. The earlier settings and flags return afterwards.
 class FloatModeScope {
