@@ -23,6 +23,11 @@ def instruction_sets():
     return [name for name, needed in needs.items() if needed <= flags]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def scratch_is_open_to_models(tmp_path_factory):
+    os.environ["RUNNEL_ALLOW_PATHS"] = str(tmp_path_factory.getbasetemp())
+
+
 @pytest.fixture(scope="session")
 def runnel():
     return abi.Library(LIBRARY)

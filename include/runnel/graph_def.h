@@ -68,6 +68,10 @@ struct NameAttrList : Message {
   }
 };
 
+// Where a node or function came from, which limits the files that it may use: the absolute path of
+// its file's folder, or "" for bytes. Null if the program built it. It is not serialized.
+using Source = std::shared_ptr<const std::string>;
+
 struct NodeDef : Message {
   std::string name;
   std::string op;
@@ -75,6 +79,7 @@ struct NodeDef : Message {
   std::string device;
   Map<AttrValue> attr;
   Box<OpaqueMessage> experimental_type;
+  Source source;
 
   static constexpr std::string_view kSkipped[] = {"experimental_debug_info"};
   static void Fields(auto& m, auto&& field) {
@@ -171,6 +176,7 @@ struct LazyFunctionDef : Message {
   using TextForm = FunctionDef;
 
   OpDef signature;
+  Source source;
 
   static void Fields(auto& m, auto&& field) { field(1, "signature", m.signature); }
 };

@@ -47,6 +47,7 @@ class Session {
     RunMetadata* metadata = nullptr;
     const CancellationManager* cancellation = nullptr;
     ThreadPoolOptions pools = {};
+    bool feeds_allow_paths = true;  // Whether a model may use the files that string feeds name.
   };
   // Is handed each fetch in turn.
   using Receiver = FunctionRef<void(size_t, Tensor&&)>;

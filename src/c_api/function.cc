@@ -97,8 +97,7 @@ int TF_GraphGetFunctions(TF_Graph* graph, TF_Function** functions, int capacity,
     std::vector<std::unique_ptr<TF_Function>> copies;
     for (const LazyFunctionDef& def : graph->graph->functions().ToDef().function) {
       if (std::ssize(copies) >= capacity) break;
-      copies.push_back(std::make_unique<TF_Function>(
-          Decode<FunctionDef>(Encode(def), Code::kInvalidArgument, "a function")));
+      copies.push_back(std::make_unique<TF_Function>(FromLazy(def)));
     }
     for (size_t i = 0; TF_Function * &function : Items(functions, std::ssize(copies), "functions"))
       function = copies[i++].release();

@@ -1,5 +1,6 @@
 #include "core/cancellation.h"
 
+#include "core/callers.h"
 #include "core/error.h"
 
 namespace runnel {
@@ -46,6 +47,7 @@ RunContext::Use::Use(const RunContext& context) : saved_(std::exchange(current, 
 RunContext::Use::~Use() { current = saved_; }
 
 void ThrowIfStopped() {
+  YieldToFork();
   const RunContext& run = *current;
   if (run.closing && run.closing->IsCancelled())
     Fail(Code::kCancelled, "the session has been closed");

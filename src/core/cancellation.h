@@ -8,6 +8,7 @@
 
 namespace runnel {
 
+class FedPaths;
 class Rendezvous;
 class StepRecorder;
 class ThreadPoolInterface;
@@ -47,6 +48,7 @@ struct RunContext {
   Rendezvous* rendezvous = nullptr;
   StepRecorder* recorder = nullptr;
   ThreadPoolInterface* pool = nullptr;  // Stands in for the process's own.
+  const FedPaths* fed = nullptr;
 };
 
 // Throws CANCELLED or DEADLINE_EXCEEDED if the run on this thread must stop. Whatever may go on

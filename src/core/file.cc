@@ -14,6 +14,7 @@
 #include <system_error>
 
 #include "core/error.h"
+#include "core/file_permit.h"
 
 namespace runnel {
 namespace {
@@ -28,14 +29,19 @@ constexpr mode_t kNewFileMode = 0666;
        std::generic_category().message(error));
 }
 
-// What the system calls `path`. Every path goes through here.
-std::string Local(const std::string& path) {
-  Require(path.find('\0') == std::string::npos, "a path holds a NUL byte after '{}'", path.c_str());
-  if (path.starts_with(kLocalScheme)) return path.substr(kLocalScheme.size());
-  if (const size_t colon = path.find("://"); colon != std::string::npos && colon < path.find('/')) {
-    Fail(Code::kUnimplemented, "cannot reach '{}': only local files are supported", path);
-  }
-  return path;
+std::string Permitted(const std::string& path, Access access) {
+  std::string local = LocalPath(path);
+  FilePermit::Check(local, access);
+  return local;
+}
+
+std::string ToRead(const std::string& path) { return Permitted(path, Access::kRead); }
+std::string ToWrite(const std::string& path) { return Permitted(path, Access::kWrite); }
+
+void MakeLocalFolders(const std::string& local) {
+  std::error_code error;
+  fs::create_directories(local, error);
+  if (error) FailTo("make the folder", local, error.value());
 }
 
 std::string FolderOf(const std::string& local) {
@@ -115,7 +121,7 @@ Code CodeOfErrno(int error) {
 // O_NONBLOCK keeps a named pipe from hanging the call; it has no effect on a regular file.
 File::File(std::string path)
     : path_(std::move(path)),
-      descriptor_(open(Local(path_).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+      descriptor_(open(ToRead(path_).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   if (descriptor_ < 0) FailTo("read", path_);
   struct stat status = {};
   if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
@@ -157,8 +163,8 @@ std::string File::ReadAll() const {
 }
 
 AppendedFile::AppendedFile(std::string path) : path_(std::move(path)) {
-  const std::string local = Local(path_);
-  MakeFolders(FolderOf(local));
+  const std::string local = ToWrite(path_);
+  MakeLocalFolders(FolderOf(local));
   descriptor_ =
       open(local.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, kNewFileMode);
   if (descriptor_ < 0) FailTo("write", path_);
@@ -168,7 +174,7 @@ AppendedFile::~AppendedFile() { close(descriptor_); }
 
 void AppendedFile::Write(std::string_view bytes) const { WriteAll(descriptor_, bytes, path_); }
 
-ReplacingFile::ReplacingFile(std::string path) : path_(std::move(path)), target_(Local(path_)) {
+ReplacingFile::ReplacingFile(std::string path) : path_(std::move(path)), target_(ToWrite(path_)) {
   if (target_.empty()) FailTo("write", path_, ENOENT);
   struct stat old = {};
   const bool exists = stat(target_.c_str(), &old) == 0;
@@ -178,7 +184,7 @@ ReplacingFile::ReplacingFile(std::string path) : path_(std::move(path)), target_
     if (faccessat(AT_FDCWD, target_.c_str(), W_OK, AT_EACCESS) != 0) FailTo("write", path_);
     target_ = fs::canonical(target_);
   } else {
-    MakeFolders(FolderOf(target_));
+    MakeLocalFolders(FolderOf(target_));
   }
   static std::atomic<uint64_t> serial;
   do {
@@ -187,6 +193,7 @@ ReplacingFile::ReplacingFile(std::string path) : path_(std::move(path)), target_
                        exists ? old.st_mode & ACCESSPERMS : kNewFileMode);
   } while (descriptor_ < 0 && errno == EEXIST);
   if (descriptor_ < 0) FailTo("write", path_);
+  FilePermit::Extend(temporary_);
   if (exists) fchmod(descriptor_, old.st_mode & ACCESSPERMS);  // What the umask took away.
 }
 
@@ -216,8 +223,8 @@ void ReplacingFile::CommitLazily() {
 }
 
 FolderLock::FolderLock(const std::string& path) {
-  const std::string folder = FolderOf(Local(path));
-  MakeFolders(folder);
+  const std::string folder = FolderOf(ToWrite(path));
+  MakeLocalFolders(folder);
   descriptor_ = open(folder.c_str(), O_RDONLY | O_CLOEXEC | O_DIRECTORY);
   while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
   }
@@ -228,26 +235,39 @@ FolderLock::~FolderLock() {
   close(descriptor_);
 }
 
-std::string LocalPath(const std::string& path) { return Local(path); }
+std::string_view WithoutScheme(std::string_view path) {
+  return path.starts_with(kLocalScheme) ? path.substr(kLocalScheme.size()) : path;
+}
 
-bool PathExists(const std::string& path) { return access(Local(path).c_str(), F_OK) == 0; }
+std::string LocalPath(const std::string& path) {
+  Require(path.find('\0') == std::string::npos, "a path holds a NUL byte after '{}'", path.c_str());
+  const size_t colon = path.find("://");
+  if (colon != std::string::npos && colon < path.find('/') && !path.starts_with(kLocalScheme))
+    Fail(Code::kUnimplemented, "cannot reach '{}': only local files are supported", path);
+  return std::string(WithoutScheme(path));
+}
+
+bool HasWildcards(std::string_view path) {
+  return path.find_first_of("*?[\\") != std::string::npos;
+}
+
+bool PathExists(const std::string& path) { return access(ToRead(path).c_str(), F_OK) == 0; }
 
 bool IsFolder(const std::string& path) {
   std::error_code error;
-  return fs::is_directory(Local(path), error);
+  return fs::is_directory(ToRead(path), error);
 }
 
 std::vector<std::string> MatchingPaths(const std::string& pattern) {
-  constexpr std::string_view kWildcards = "*?[\\";
-  if (pattern.find_first_of(kWildcards) == std::string::npos)
+  if (!HasWildcards(pattern))
     return PathExists(pattern) ? std::vector{pattern} : std::vector<std::string>{};
   std::vector<std::string> paths = {""};
-  for (const fs::path& part : fs::path(Local(pattern))) {
+  for (const fs::path& part : fs::path(ToRead(pattern))) {
     if (part.empty()) continue;
     std::vector<std::string> longer;
     for (const std::string& path : paths) {
-      if (part.native().find_first_of(kWildcards) == std::string::npos) {
-        if (PathExists(path / part)) longer.push_back(path / part);
+      if (!HasWildcards(part.native())) {
+        if (access((path / part).c_str(), F_OK) == 0) longer.push_back(path / part);
         continue;
       }
       std::error_code error;  // What cannot be listed has no matches.
@@ -258,6 +278,7 @@ std::vector<std::string> MatchingPaths(const std::string& pattern) {
     }
     paths = std::move(longer);
   }
+  for (const std::string& path : paths) FilePermit::Check(path, Access::kRead);
   std::ranges::sort(paths);
   if (pattern.starts_with(kLocalScheme)) {
     for (std::string& path : paths) path.insert(0, kLocalScheme);
@@ -265,14 +286,10 @@ std::vector<std::string> MatchingPaths(const std::string& pattern) {
   return paths;
 }
 
-void MakeFolders(const std::string& path) {
-  std::error_code error;
-  fs::create_directories(Local(path), error);
-  if (error) FailTo("make the folder", path, error.value());
-}
+void MakeFolders(const std::string& path) { MakeLocalFolders(ToWrite(path)); }
 
 void RenamePath(const std::string& from, const std::string& to) {
-  const std::string source = Local(from), target = Local(to);
+  const std::string source = ToWrite(from), target = ToWrite(to);
   if (rename(source.c_str(), target.c_str()) != 0) {
     const int error = errno;
     FailTo(fmt::format("move '{}' to", from), to, error);
@@ -281,7 +298,7 @@ void RenamePath(const std::string& from, const std::string& to) {
 }
 
 void ExchangePaths(const std::string& a, const std::string& b) {
-  const std::string first = Local(a), second = Local(b);
+  const std::string first = ToWrite(a), second = ToWrite(b);
   if (renameat2(AT_FDCWD, first.c_str(), AT_FDCWD, second.c_str(), RENAME_EXCHANGE) == 0)
     return SyncFolderOf(second);
   if (errno != EINVAL && errno != ENOSYS) FailTo("replace", b);
@@ -298,7 +315,7 @@ void ExchangePaths(const std::string& a, const std::string& b) {
 
 void DuplicateFile(const std::string& from, const std::string& to) {
   RemovePath(to);
-  if (link(Local(from).c_str(), Local(to).c_str()) != 0) CopyFile(from, to);
+  if (link(ToRead(from).c_str(), ToWrite(to).c_str()) != 0) CopyFile(from, to);
 }
 
 void CopyFile(const std::string& from, const std::string& to) {
@@ -312,6 +329,9 @@ void CopyFile(const std::string& from, const std::string& to) {
   copy.Commit();
 }
 
-bool RemovePath(const std::string& path) { return std::remove(Local(path).c_str()) == 0; }
+bool RemovePath(const std::string& path) {
+  const std::string local = LocalPath(path);
+  return FilePermit::Allows(local, Access::kWrite) && std::remove(local.c_str()) == 0;
+}
 
 }  // namespace runnel

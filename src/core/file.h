@@ -1,6 +1,7 @@
 // All access to the file system. Errors carry the code that TensorFlow gives, and the path.
 //
-// A path may start with "file://". Any other scheme is UNIMPLEMENTED.
+// A path may start with "file://". Any other scheme is UNIMPLEMENTED. A path that this thread's
+// FilePermit does not allow is PERMISSION_DENIED.
 #pragma once
 
 #include <cstdint>
@@ -101,6 +102,8 @@ class FolderLock {
 
 // What the system calls `path`.
 std::string LocalPath(const std::string& path);
+std::string_view WithoutScheme(std::string_view path);
+bool HasWildcards(std::string_view path);
 
 bool PathExists(const std::string& path);
 bool IsFolder(const std::string& path);
@@ -118,7 +121,7 @@ void ExchangePaths(const std::string& a, const std::string& b);
 void CopyFile(const std::string& from, const std::string& to);
 // Gives a file a second name, over any file there; or a copy, where the file system has no links.
 void DuplicateFile(const std::string& from, const std::string& to);
-// Removes a file or an empty folder. Returns whether it did.
+// Removes a file or an empty folder, if it may. Returns whether it did.
 bool RemovePath(const std::string& path);
 
 }  // namespace runnel

@@ -6,6 +6,7 @@
 #include <optional>
 #include <ranges>
 
+#include "core/callers.h"
 #include "core/cancellation.h"
 #include "core/error.h"
 
@@ -57,6 +58,7 @@ Status Rendezvous::Recv(const ParsedKey& key, const Args& args, Tensor* value, b
             });
   const Deadline deadline = DeadlineAfter(timeout_ms);
   Status stop;
+  const CallerPause pause;
   std::unique_lock lock(mutex);
   while (!arrived.wait_for(lock, kPollInterval, [&] { return outcome.has_value(); })) {
     stop.Update(Catching(ThrowIfStopped));

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "core/buffer.h"
+#include "core/callers.h"
 #include "core/cancellation.h"
 #include "core/spawn.h"
 #include "runnel/thread_pool_interface.h"
@@ -29,22 +30,6 @@ constexpr double kChunkNanoseconds = 40000;
 constexpr int64_t kMaxChunksPerThread = 8;
 
 thread_local int thread_budget = 1;
-
-alignas(kAlignment) std::atomic<int> callers = 0;
-
-// Callers are missed between their calls, so a crowd is remembered for this many jobs.
-constexpr int kCrowdMemory = 64;
-
-int OtherCallers() {
-  thread_local int remembered = 0;
-  thread_local int jobs_left = 0;
-  const int others = callers.load(std::memory_order_relaxed) - 1;
-  if (others >= remembered || --jobs_left <= 0) {
-    remembered = std::max(others, 0);
-    jobs_left = kCrowdMemory;
-  }
-  return remembered;
-}
 
 struct Job {
   RangeBody body;
@@ -168,10 +153,7 @@ class Pool {
 // Never destroyed: workers may still be spinning when the process exits.
 Pool& ThePool() {
   static Pool* const pool = [] {
-    pthread_atfork(nullptr, nullptr, [] {
-      std::construct_at(&ThePool());
-      callers = 0;
-    });
+    pthread_atfork(nullptr, nullptr, [] { std::construct_at(&ThePool()); });
     return new Pool;
   }();
   return *pool;
@@ -212,10 +194,6 @@ ComputeScope::ComputeScope(int threads)
     : saved_threads_(std::exchange(thread_budget, std::min(threads, kMaxThreads))) {}
 
 ComputeScope::~ComputeScope() { thread_budget = saved_threads_; }
-
-CallerScope::CallerScope() { callers.fetch_add(1, std::memory_order_relaxed); }
-
-CallerScope::~CallerScope() { callers.fetch_sub(1, std::memory_order_relaxed); }
 
 int ThreadsFor(double nanoseconds) {
   const double worthwhile = 2 * nanoseconds / kLeastParallelNanoseconds;

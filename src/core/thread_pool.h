@@ -26,15 +26,6 @@ class ComputeScope {
   int saved_threads_;
 };
 
-// Counts this thread as a caller while it exists. The pool leaves a core for each of the others.
-class CallerScope {
- public:
-  CallerScope();
-  CallerScope(const CallerScope&) = delete;
-  CallerScope& operator=(const CallerScope&) = delete;
-  ~CallerScope();
-};
-
 // Below this many nanoseconds of work, handing over part of it costs more than it saves.
 inline constexpr double kLeastParallelNanoseconds = 6000;
 

@@ -22,16 +22,42 @@ bool IsCutShort(std::string_view bytes) {
   return false;
 }
 
+template <class M>
+void SetSource(M& message, const Source& source) {
+  if constexpr (requires { message.source; }) {
+    message.source = source;
+  } else if constexpr (RepeatedField<M>) {
+    if constexpr (MessageType<typename M::value_type>) {
+      for (auto& element : message) SetSource(element, source);
+    }
+  } else if constexpr (MessageType<M>) {
+    M::Fields(message, [&](uint32_t, std::string_view, auto& field) { SetSource(field, source); });
+  }
+}
+
+template <MessageType M>
+M From(std::string folder, M message) {
+  SetSource(message, std::make_shared<const std::string>(std::move(folder)));
+  return message;
+}
+
 }  // namespace
+
+FunctionDef FromLazy(const LazyFunctionDef& lazy) {
+  auto def = ParseWire<FunctionDef>(lazy.unknown_fields, Code::kInvalidArgument, "its body");
+  def.signature = lazy.signature;
+  SetSource(def, lazy.source);
+  return def;
+}
 
 template <MessageType M>
 M Decode(std::string_view bytes, Code code, std::string_view what) {
-  return ParseWire<M>(bytes, code, what);
+  return From("", ParseWire<M>(bytes, code, what));
 }
 
 template <MessageType M>
 M DecodeText(std::string_view text, Code code, std::string_view what) {
-  return ParseText<M>(text, code, what);
+  return From("", ParseText<M>(text, code, what));
 }
 
 template <MessageType M>
@@ -47,9 +73,11 @@ M ReadMessageFile(const std::string& path) {
   const std::string_view contents(bytes.data<char>(), bytes.count());
   const std::string what = fmt::format("'{}'", path);
   const bool text = strcasecmp(std::filesystem::path(path).extension().c_str(), ".pbtxt") == 0;
-  return text ? ParseText<M>(contents, Code::kDataLoss, what)
-              : ParseWire<M>(contents, IsCutShort(contents) ? Code::kOutOfRange : Code::kDataLoss,
-                             what);
+  const Code code = !text && IsCutShort(contents) ? Code::kOutOfRange : Code::kDataLoss;
+  std::error_code gone;  // Then it has no folder.
+  return From(std::filesystem::canonical(
+                  std::filesystem::absolute(LocalPath(path), gone).parent_path(), gone),
+              text ? ParseText<M>(contents, code, what) : ParseWire<M>(contents, code, what));
 }
 
 #define RUNNEL_MESSAGE(M)                                      \

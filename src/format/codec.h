@@ -10,7 +10,8 @@
 
 namespace runnel {
 
-// Both throw `code` on input that is not an M, and name the input as `what`.
+// Both throw `code` on input that is not an M, and name the input as `what`. These and
+// ReadMessageFile() give each node and function its Source.
 template <MessageType M>
 M Decode(std::string_view bytes, Code code, std::string_view what);
 template <MessageType M>
@@ -23,5 +24,8 @@ std::string Encode(const M& message);
 // file that is cut short is OUT_OF_RANGE, and anything else that is not an M is DATA_LOSS.
 template <MessageType M>
 M ReadMessageFile(const std::string& path);
+
+// The function whole, with the source that it has.
+FunctionDef FromLazy(const LazyFunctionDef& lazy);
 
 }  // namespace runnel

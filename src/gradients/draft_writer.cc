@@ -57,7 +57,10 @@ NodeDef ToNode(const DraftCall& call, const Names& names,
   std::erase_if(def.attr, [](const auto& entry) {
     return entry.key.starts_with('_') && entry.key != "_gradient_op_type";
   });
-  if (call.origin) def.device = call.origin->def.device;
+  if (call.origin) {
+    def.device = call.origin->def.device;
+    def.source = call.origin->def.source;
+  }
   for (const Value* input : call.inputs) def.input.push_back(name_of(input));
   for (const DraftCall* control : call.controls) {
     if (keeps(control)) def.input.push_back("^" + names[control]);

@@ -118,7 +118,14 @@ Function Build(FunctionDef def, const Attrs& attrs, const FunctionLibrary& libra
 }  // namespace
 
 LazyFunctionDef ToLazy(const FunctionDef& def) {
-  return Decode<LazyFunctionDef>(Encode(def), Code::kInternal, "a function");
+  auto lazy = Decode<LazyFunctionDef>(Encode(def), Code::kInternal, "a function");
+  // Nodes of several models get the folder of none.
+  const Source no_folder = std::exchange(lazy.source, nullptr);
+  for (const NodeDef& node : def.node_def) {
+    if (node.source)
+      lazy.source = lazy.source && *lazy.source != *node.source ? no_folder : node.source;
+  }
+  return lazy;
 }
 
 Function FunctionOfNode(NodeDef def, const FunctionLibrary& library) {
@@ -199,10 +206,8 @@ const Function& FunctionLibrary::Instantiate(const std::string& name,
   if (const auto instance = instances_.find(key); instance != instances_.end())
     return instance->second;
   try {
-    auto def =
-        Decode<FunctionDef>(found->second.unknown_fields, Code::kInvalidArgument, "its body");
-    def.signature = signature;
-    return instances_.emplace(key, Build(std::move(def), Attrs(attrs), *this)).first->second;
+    return instances_.emplace(key, Build(FromLazy(found->second), Attrs(attrs), *this))
+        .first->second;
   } catch (const Error& error) {
     Fail(error.code(), "in the function '{}': {}", name, error.what());
   }

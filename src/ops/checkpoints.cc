@@ -1,9 +1,10 @@
 // Ops on checkpoint files.
 #include <filesystem>
 
+#include "core/cancellation.h"
 #include "core/file.h"
 #include "format/checkpoint.h"
-#include "ops/family.h"
+#include "ops/file_access.h"
 
 namespace runnel {
 namespace {
@@ -21,8 +22,10 @@ void RunRestore(Context& x) {
   Require(x.in(1).count() == count && x.in(2).count() == count,
           "expected {} names and slices, got {} and {}", count, x.in(1).count(), x.in(2).count());
   const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(Text(x, 0));
+  const FedPaths* fed = RunContext::Current().fed;
   // Old savers restore each variable with an op of its own.
   ParallelFor(count, MemoryNanoseconds(checkpoint->bytes()), [&](int64_t begin, int64_t end) {
+    const FilePermit permit(SourceOf(x), fed);  // A shard is opened by the thread that needs it.
     for (auto i = static_cast<int>(begin); i < end; ++i)
       x.out(i) = checkpoint->Read(TextAt(x, 1, i), x.call().out_dtype(i), TextAt(x, 2, i));
   });
@@ -44,6 +47,13 @@ std::vector<SavedTensor> TensorsToSave(const Context& x, int first) {
   for (int i = 0; i < count; ++i)
     tensors.push_back({TextAt(x, 1, i), x.in(first + i), first > 2 ? TextAt(x, 2, i) : ""});
   return tensors;
+}
+
+void RunSave(Context& x) { WriteCheckpoint(Text(x, 0), TensorsToSave(x, 3)); }
+
+template <int kFirst>
+void RunSaveV1(Context& x) {
+  WriteCheckpointV1(Text(x, 0), TensorsToSave(x, kFirst));
 }
 
 void RunMerge(Context& x) {
@@ -91,37 +101,37 @@ constexpr Op kOps[] = {
                   "(tensors: dtypes) {dtypes: list(type) >= 1}",
      .summary = "Reads tensors, or slices of them, from a checkpoint of either version.",
      .shape = RestoredShapes,
-     .run = RunRestore,
+     .run = WithFiles<RunRestore>,
      .traits = kReads},
     {.signature = "Restore(file_pattern: string, tensor_name: string) -> (tensor: dt) {dt: type, "
                   "preferred_shard: int = -1}",
      .summary = "Reads a tensor from the files of a V1 checkpoint.",
-     .run = RunRestoreV1,
+     .run = WithFiles<RunRestoreV1>,
      .traits = kReads},
     {.signature = "RestoreSlice(file_pattern: string, tensor_name: string, shape_and_slice: "
                   "string) -> (tensor: dt) {dt: type, preferred_shard: int = -1}",
      .summary = "Reads a slice of a tensor from the files of a V1 checkpoint.",
      .shape = RestoredShapes,
-     .run = RunRestoreV1,
+     .run = WithFiles<RunRestoreV1>,
      .traits = kReads},
     {.signature = "SaveV2(prefix: string, tensor_names: string, shape_and_slices: string, tensors: "
                   "dtypes) {dtypes: list(type) >= 1}",
      .summary = "Writes tensors, or slices of larger ones, as a checkpoint.",
-     .run = [](Context& x) { WriteCheckpoint(Text(x, 0), TensorsToSave(x, 3)); },
+     .run = WithFiles<RunSave>,
      .traits = kWrites},
     {.signature = "Save(filename: string, tensor_names: string, data: T) {T: list(type) >= 1}",
      .summary = "Writes tensors as a V1 checkpoint.",
-     .run = [](Context& x) { WriteCheckpointV1(Text(x, 0), TensorsToSave(x, 2)); },
+     .run = WithFiles<RunSaveV1<2>>,
      .traits = kWrites},
     {.signature = "SaveSlices(filename: string, tensor_names: string, shapes_and_slices: string, "
                   "data: T) {T: list(type) >= 1}",
      .summary = "Writes tensors, or slices of larger ones, as a V1 checkpoint.",
-     .run = [](Context& x) { WriteCheckpointV1(Text(x, 0), TensorsToSave(x, 3)); },
+     .run = WithFiles<RunSaveV1<3>>,
      .traits = kWrites},
     {.signature = "MergeV2Checkpoints(checkpoint_prefixes: string, destination_prefix: string) "
                   "{delete_old_dirs: bool = true, allow_missing_files: bool = false}",
      .summary = "Moves the tensors of several checkpoints into one.",
-     .run = RunMerge,
+     .run = WithFiles<RunMerge>,
      .traits = kWrites},
     {.signature =
          "ShardedFilename(basename: string, shard: int32, num_shards: int32) -> (filename: string)",

@@ -1,6 +1,7 @@
 #include "ops/dataset.h"
 
 #include "core/cancellation.h"
+#include "ops/file_access.h"
 
 namespace runnel {
 namespace {
@@ -22,6 +23,15 @@ bool Fits(const Shape& shape, const TensorShapeProto& declared) {
          });
 }
 
+// Opens and reads through within(step), which calls step().
+std::function<Cursor()> Wrapped(std::function<Cursor()> open, auto within) {
+  return [open = std::move(open), within]() -> Cursor {
+    return [cursor = within(open), within](Element& element) mutable {
+      return within([&] { return cursor.Next(element); });
+    };
+  };
+}
+
 }  // namespace
 
 bool Cursor::Next(Element& element) {
@@ -39,19 +49,36 @@ DatasetPtr DatasetOf(const Tensor& handle) {
 
 Dataset& MakeDataset(const Context& x, int64_t count, std::function<Cursor()> open) {
   const auto dataset = std::make_shared<Dataset>();
-  dataset->open = std::move(open);
+  if (const FedPaths* fed = RunContext::Current().fed) fed->AddTo(dataset->fed);
   dataset->count = count;
   for (int i = 0; i < x.call().arity(); ++i) {
     if (x.in(i).dtype() != DType::kVariant) continue;
     for (const Handle& handle : x.in(i).flat<Handle>()) {
-      if (const auto* part = dynamic_cast<const Dataset*>(handle.get()))
-        dataset->depth = std::max(dataset->depth, part->depth + 1);
+      const auto* part = dynamic_cast<const Dataset*>(handle.get());
+      if (part == nullptr) continue;
+      dataset->depth = std::max(dataset->depth, part->depth + 1);
+      FedPaths(part->fed).AddTo(dataset->fed);
     }
   }
+  const auto with_fed = [fed = dataset->fed](const auto& step) {
+    RunContext run = RunContext::Current();
+    const FedPaths both(fed, run.fed);
+    run.fed = &both;
+    const RunContext::Use use(run);
+    return step();
+  };
+  dataset->open = dataset->fed.empty() ? std::move(open) : Wrapped(std::move(open), with_fed);
   if (dataset->depth > kMostDepth)
     Fail(Code::kResourceExhausted, "a pipeline cannot be more than {} datasets deep", kMostDepth);
   x.out() = Tensor::OfObject(DType::kVariant, dataset);
   return *dataset;
+}
+
+void MakeDatasetWithFiles(const Context& x, int64_t count, std::function<Cursor()> open) {
+  MakeDataset(x, count, Wrapped(std::move(open), [source = SourceOf(x)](const auto& step) {
+                const FilePermit permit(source);
+                return step();
+              }));
 }
 
 Element KeptInputs(const Context& x, int first, int last) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "core/fed_paths.h"
 #include "ops/family.h"
 
 namespace runnel {
@@ -36,6 +37,7 @@ struct Dataset : Object {
   int64_t count = kUnknownCount;
   int depth = 1;  // Of the datasets that it is made from, itself included.
   bool is_shuffle = false;
+  FedPaths::Shares fed;  // To the runs that made it and its parts. They hold while it is read.
 };
 using DatasetPtr = std::shared_ptr<const Dataset>;
 
@@ -43,6 +45,9 @@ DatasetPtr DatasetOf(const Tensor& handle);
 
 // Makes a dataset the call's output.
 Dataset& MakeDataset(const Context& x, int64_t count, std::function<Cursor()> open);
+
+// The same, for cursors that use files, as far as the call's node may.
+void MakeDatasetWithFiles(const Context& x, int64_t count, std::function<Cursor()> open);
 
 // The inputs from `first` up to `last`, kept.
 Element KeptInputs(const Context& x, int first, int last);

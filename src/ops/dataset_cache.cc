@@ -72,7 +72,7 @@ class FileCache {
 
 void MakeCached(const Context& x, const auto& cache) {
   const DatasetPtr input = DatasetOf(x.in(0));
-  MakeDataset(x, input->count, [input, cache]() -> Cursor {
+  MakeDatasetWithFiles(x, input->count, [input, cache]() -> Cursor {
     if (std::optional<Cursor> replay = cache->Replay()) return std::move(*replay);
     return [cache, count = input->count, from = input->open(), seen = std::vector<Element>(),
             kept = false](Element& element) mutable {

@@ -52,7 +52,7 @@ void RunRange(Context& x) {
 void MakeFromFiles(const Context& x, Compression compression, const auto& start, auto read) {
   Require(x.in(0).rank() <= 1, "expected a path or a vector of them, got the shape {}",
           x.in(0).shape());
-  MakeDataset(x, kUnknownCount, [=, paths = x.in(0).Retained()]() -> Cursor {
+  MakeDatasetWithFiles(x, kUnknownCount, [=, paths = x.in(0).Retained()]() -> Cursor {
     return
         [=, next = int64_t{0}, current = std::shared_ptr<ByteStream>()](Element& element) mutable {
           for (;;) {

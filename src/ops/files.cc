@@ -1,5 +1,6 @@
 // Whole files as strings.
 #include "core/file.h"
+#include "ops/file_access.h"
 #include "ops/strings.h"
 
 namespace runnel {
@@ -33,12 +34,12 @@ constexpr Op kOps[] = {
     {.signature = "ReadFile(filename: string) -> (contents: string)",
      .summary = "The contents of a file.",
      .shape = ScalarsInAndOut,
-     .run = RunRead,
+     .run = WithFiles<RunRead>,
      .traits = kStateful | kReadOnly | kAnyRank},
     {.signature = "WriteFile(filename: string, contents: string)",
      .summary = "Replaces a file in one step, and makes its folders if they are missing.",
      .shape = ScalarsInAndOut,
-     .run = RunWrite,
+     .run = WithFiles<RunWrite>,
      .traits = kStateful | kAnyRank},
     {.signature = "MatchingFiles(pattern: string) -> (filenames: string)",
      .summary = "The paths that match any of some patterns with *, ? and [], sorted.",
@@ -48,7 +49,7 @@ constexpr Op kOps[] = {
                    "expected a pattern or a vector of them, got the shape {}", c.shape(0));
            c.out() = Shape::OfRank(1);
          },
-     .run = RunMatch,
+     .run = WithFiles<RunMatch>,
      .traits = kStateful | kReadOnly | kAllocates | kAnyRank},
 };
 const OpFamily kFamily(kOps);

@@ -1,6 +1,7 @@
 // Reading datasets. An iterator holds a cursor from one run to the next.
 #include <mutex>
 
+#include "core/callers.h"
 #include "ops/dataset.h"
 #include "ops/sequence.h"
 
@@ -49,6 +50,7 @@ class Iterator : public Object {
     ~Turn() { busy_ = false; }
 
    private:
+    CallerScope holds_lock_;
     std::lock_guard<std::recursive_mutex> lock_;
     bool& busy_;
   };

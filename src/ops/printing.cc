@@ -9,6 +9,7 @@
 #include "core/print_listeners.h"
 #include "core/representation.h"
 #include "format/numbers.h"
+#include "ops/file_access.h"
 #include "ops/gradient.h"
 #include "ops/strings.h"
 #include "runnel/node.h"
@@ -162,7 +163,7 @@ constexpr Op kOps[] = {
     {.signature = "PrintV2(input: string) {output_stream: string = 'stderr', end: string = '\\n'}",
      .summary = "Writes a string to standard output, to standard error or to the end of a file.",
      .shape = [](Call& c) { c.ShapeOfRank(0, 0); },
-     .run = RunPrintV2,
+     .run = WithFiles<RunPrintV2>,
      .traits = kStateful},
     {.signature = "Print(input: T, data: U) -> (output: T) {U: list(type) >= 0, message: string = "
                   "'', first_n: int = -1, summarize: int = 3}",

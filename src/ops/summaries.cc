@@ -10,6 +10,7 @@
 
 #include "format/events.h"
 #include "format/records.h"
+#include "ops/file_access.h"
 #include "ops/gradient.h"
 #include "ops/strings.h"
 #include "runnel/node.h"
@@ -178,7 +179,11 @@ constexpr Op kOps[] = {
     {.signature = "CreateSummaryFileWriter(writer: resource, logdir: string, max_queue: int32, "
                   "flush_millis: int32, filename_suffix: string)",
      .summary = "Starts a file of events in `logdir` for a writer.",
-     .run = [](Context& x) { WriterOf(x).Open(TextOf(x.in(1)), TextOf(x.in(4))); },
+     .run =
+         [](Context& x) {
+           const FilePermit permit(SourceOf(x));
+           WriterOf(x).Open(TextOf(x.in(1)), TextOf(x.in(4)));
+         },
      .traits = kStateful},
     {.signature =
          "WriteScalarSummary(writer: resource, step: int64, tag: string, value: T) {T: reals}",

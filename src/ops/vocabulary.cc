@@ -1,6 +1,7 @@
 // Filling a table from the lines of a text file.
 #include "core/file.h"
 #include "format/numbers.h"
+#include "ops/file_access.h"
 #include "ops/strings.h"
 #include "ops/table.h"
 
@@ -77,6 +78,7 @@ void RunInitialize(Context& x) {
   Require(table.spec().fixed, "the table '{}' is mutable, so a file cannot fill it",
           table.spec().name);
   if (table.filled()) return;
+  const FilePermit permit(SourceOf(x));
   const File file{std::string(TextOf(x.in(1)))};
   const std::string contents = file.ReadAll();
   const std::vector<std::string_view> lines =

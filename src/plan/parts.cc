@@ -2,6 +2,7 @@
 
 #include <latch>
 
+#include "core/callers.h"
 #include "core/cancellation.h"
 #include "core/spawn.h"
 #include "core/thread_pool.h"
@@ -65,7 +66,10 @@ void RunParts(Context& x) {
     }
   }
   RunPart(parts[0], handle, run, x);
-  others->wait();
+  {
+    const CallerPause pause;
+    others->wait();
+  }
   if (channel->error) std::rethrow_exception(channel->error);
 }
 

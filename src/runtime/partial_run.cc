@@ -5,6 +5,8 @@
 #include <set>
 
 #include "compile/frames.h"
+#include "core/cancellation.h"
+#include "core/fed_paths.h"
 
 namespace runnel {
 namespace {
@@ -190,6 +192,7 @@ struct PartialRuns::Run {
   std::shared_ptr<Setup> setup;
   Stage* stage;  // Null once it has ended.
   std::vector<Tensor> values = {};
+  FedPaths::Shares fed = {};
   std::mutex mutex = {};
   bool begun = false;  // Under the lock of all the runs.
 };
@@ -233,6 +236,11 @@ void PartialRuns::Continue(std::string_view handle, const Session::Request& requ
     values.reserve(stage.value_count);
     for (const Tensor* feed : request.feeds)
       stage.last() ? values.emplace_back().Borrow(*feed) : values.push_back(feed->Copy());
+    RunContext context = RunContext::Current();
+    const FedPaths fed(run->fed, context.fed);
+    if (!stage.last()) context.fed->AddTo(run->fed);
+    context.fed = &fed;
+    const RunContext::Use use(context);
     std::vector<const Tensor*> arguments;
     for (const size_t position : stage.arguments) arguments.push_back(&values[position]);
     stage.plans->Run(arguments, Passing::kShare, [&](size_t /*index*/, Tensor&& result) {

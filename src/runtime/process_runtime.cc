@@ -165,7 +165,7 @@ void ProcessFunctionLibraryRuntime::Execute(const Options& options, PlanCache& p
   const RunScope scope({.cancellation = options.cancellation_manager,
                         .rendezvous = options.rendezvous,
                         .recorder = recorder ? &*recorder : nullptr},
-                       threads_);
+                       threads_, args);
   if (options.cancellation_manager) ThrowIfStopped();
   Invoke(plans, args, options.allow_dead_tensors, receive);
 }

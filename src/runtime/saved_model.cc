@@ -8,6 +8,7 @@
 #include "format/codec.h"
 #include "gradients/custom.h"
 #include "graph/node_set.h"
+#include "runtime/request.h"
 
 namespace runnel {
 namespace {
@@ -117,8 +118,12 @@ void ImportMetaGraph(MetaGraphDef& meta, Graph& graph) {
 void InitializeSavedModel(Session& session, const MetaGraphDef& meta, const std::string& folder,
                           const RunOptions& options) {
   const auto run = [&](const std::string& target, const NamedFeeds& feeds) {
-    ThrowIfError(
-        session.Run(options, {feeds.begin(), feeds.end()}, {}, {target}, nullptr, nullptr));
+    const NamedTensorList inputs(feeds.begin(), feeds.end());
+    const NamedRequest named(session.CreatedGraph(), inputs, {}, {target});
+    Session::Request request = named.request();
+    request.options = &options;
+    request.feeds_allow_paths = false;  // The model chose them.
+    ThrowIfError(session.Run(request, [](size_t /*index*/, Tensor&& /*result*/) {}));
   };
   const NamedFeeds assets = AssetFeeds(meta, folder);
   const fs::path prefix = fs::path(folder) / "variables" / "variables";

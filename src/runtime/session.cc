@@ -186,7 +186,8 @@ void Session::Execute(const Request& request, FunctionRef<void()> body) const {
         &recorder.emplace(state_->functions.environment().devices, request.metadata->step_stats);
   }
   const auto work = [&] {
-    const RunScope scope(run, run.pool ? run.pool->NumThreads() + 1 : state_->functions.threads());
+    const RunScope scope(run, run.pool ? run.pool->NumThreads() + 1 : state_->functions.threads(),
+                         request.feeds_allow_paths ? request.feeds : PlanCache::Feeds());
     body();
   };
   ThreadPoolInterface* host = request.pools.inter_op_threadpool;
