@@ -4,6 +4,7 @@ project(runnel VERSION 0.1.0 LANGUAGES C CXX
 
 option(RUNNEL_EXAMPLES "Build the examples and the benchmarks' parts" ${PROJECT_IS_TOP_LEVEL})
 option(RUNNEL_TESTS "Build the C++ tests" OFF)
+option(RUNNEL_FUZZ "Instrument for libFuzzer; this needs Clang" OFF)
 set(RUNNEL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 # The TensorFlow release that Runnel matches is the one that its tests are pinned to.

@@ -60,6 +60,13 @@ octave: all
 	@tools/install-packages.sh octave
 	$(MAKE) -C bindings/octave -j $$(nproc)
 
+.PHONY: fuzz
+fuzz: $(VENV)/ready
+	@tools/install-packages.sh build test fuzz
+	cmake --preset fuzz
+	cmake --build --preset fuzz
+	PYTHONPATH=. $(VENV)/bin/python tests/fuzzing.py $(ARGS)
+
 clean:
 	rm -rf build build-*
 

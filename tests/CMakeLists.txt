@@ -9,6 +9,13 @@ add_library(interruption MODULE interruption.c)
 target_compile_definitions(interruption PRIVATE _GNU_SOURCE)
 target_link_libraries(interruption PRIVATE ${CMAKE_DL_LIBS})
 
+add_executable(host host.c)
+target_include_directories(host PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(host PRIVATE _GNU_SOURCE)
+target_link_libraries(host PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
+
+add_subdirectory(fuzz)
+
 # These see only the public headers.
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.cc)
 if(RUNNEL_SANITIZE)
