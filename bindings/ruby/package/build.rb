@@ -42,6 +42,7 @@ def specification(version)
     spec.required_ruby_version = ">= 3.1"
     spec.files = Dir["**/*"].select { File.file?(_1) }
     spec.add_dependency "ffi", "~> 1.15"
+    spec.add_dependency "fiddle", "~> 1.1"
   end
 end
 

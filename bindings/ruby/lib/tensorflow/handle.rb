@@ -1,44 +1,45 @@
 # frozen_string_literal: true
 
 module TensorFlow
-  # A C object that is deleted once: when it has been released, or its owner has been collected, and
-  # no thread is using it.
+  # A C object that is deleted once: when it has been released and no thread is using it, or else
+  # when this is collected.
   #
-  # It takes no lock, which a finalizer could not. Ruby switches threads only at calls and branches,
-  # so each update of a variable here is atomic.
+  # It takes no lock. Ruby switches threads only at calls and branches, so each update of a variable
+  # here is atomic.
   class Handle
-    # `deleter` must not refer to `owner`, or that is never collected.
-    def initialize(owner, pointer, deleter)
-      @kind = owner.class
+    # `keeper` deletes the object when it is collected, or on `call_free`, as a Fiddle::Pointer does.
+    def initialize(kind, pointer, keeper)
+      @kind = kind
       @pointer = pointer
-      @deleter = deleter
+      @keeper = keeper
       @users = 0
       @released = false
-      ObjectSpace.define_finalizer(owner, self)
     end
 
     def released? = @released
 
-    # Yields the pointer. Call it from a method of the owner, which keeps that from being collected.
+    def check_live
+      raise ReleasedError, "the #{@kind} has been released" if @released
+    end
+
+    # Yields the pointer.
     def use
       @users += 1
-      raise ReleasedError, "the #{@kind} has been released" if @released
-
+      check_live if @released
       yield @pointer
     ensure
       @users -= 1
       release if @released
     end
 
-    def release(_object_id = nil)
+    def release
       @released = true
       return unless @users.zero?
 
-      pointer = @pointer
-      @pointer = nil
-      @deleter.call(pointer) if pointer
+      keeper = @keeper
+      @keeper = nil
+      keeper&.call_free
       nil
     end
-    alias call release
   end
 end

@@ -1,12 +1,13 @@
 # frozen_string_literal: true
 
 require "ffi"
+require "fiddle"
 
 module TensorFlow
   # The C functions that the gem calls, in the copy of the library that it carries.
   module Library
     extend FFI::Library
-    ffi_lib File.join(__dir__, Dir.glob("runtime/librunnel.so.*", base: __dir__).fetch(0))
+    RUNTIME, = ffi_lib File.join(__dir__, Dir.glob("runtime/librunnel.so.*", base: __dir__).fetch(0))
 
     # Each function's result, and then its parameters.
     {
@@ -83,6 +84,8 @@ module TensorFlow
     # Tells Ruby of memory that it did not allocate, so that it collects garbage in time.
     ffi_lib FFI::CURRENT_PROCESS
     attach_function :rb_gc_adjust_memory_usage, [:ssize_t], :void
+
+    def self.address_of(function) = RUNTIME.find_function(function).address
 
     # A C array. It does not keep alive what its elements point to.
     def self.array(type, values)

@@ -3,8 +3,12 @@
 module TensorFlow
   # A loaded SavedModel. Any number of threads may call it at once.
   class Model
-    DELETER = ->(session) { Library.TF_DeleteSession(session, nil) }
-    private_constant :DELETER
+    # Owns a TF_Session.
+    class Session < FFI::AutoPointer
+      def self.release(session) = Library.TF_DeleteSession(session, nil)
+      alias call_free free
+    end
+    private_constant :Session
 
     # As `new`. With a block, it yields the model, releases it, and returns the block's result.
     def self.load(folder, **options)
@@ -25,7 +29,8 @@ module TensorFlow
     def initialize(folder, tags: ["serve"], threads: nil, timeout: nil)
       @folder = File.path(folder)
       Thread.handle_interrupt(Object => :never) do
-        @handle = Handle.new(self, open_session(Array(tags), threads, timeout), DELETER)
+        session = Session.new(open_session(Array(tags), threads, timeout))
+        @handle = Handle.new(Model, session, session)
       end
       files = Dir.glob(["saved_model.pb", "variables/*"], base: @folder)
       Library.rb_gc_adjust_memory_usage(files.sum { File.size?(File.join(@folder, _1)) || 0 })

@@ -40,8 +40,7 @@ module TensorFlow
                         shrink_axis_mask: mask(indices) { _1.is_a?(Integer) })
     end
 
-    # A number, boolean or String, or nested Arrays of them.
-    def value = to_tensor.then { Conversion.nest(Storage.elements(_1), _1.shape) }
+    def value = to_tensor.value
     def to_a = [value].flatten(shape.empty? ? 0 : 1)
     def to_i = Integer(scalar)
     def to_f = Float(scalar)

@@ -59,6 +59,8 @@ module TensorFlow
       # Yields the tensor as a TF_Tensor.
       def resolve(tensor)
         resolved = tensor.resolve
+        raise ResourceExhaustedError, "cannot copy the tensor's elements" if resolved.null?
+
         yield resolved
       ensure
         Library.TF_DeleteTensor(resolved)

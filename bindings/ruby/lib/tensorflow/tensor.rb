@@ -5,7 +5,8 @@ module TensorFlow
   class Tensor
     include Operators
 
-    DELETER = ->(pointer) { Library.TFE_DeleteTensorHandle(pointer) }
+    # The collector calls it directly. A finalizer in Ruby would take longer than a small op.
+    DELETER = Library.address_of("TFE_DeleteTensorHandle")
     # `inspect` shows no more elements than this.
     MOST_SHOWN = 100
     # About as much as a tensor's Ruby objects take, so not worth telling the collector of.
@@ -37,10 +38,10 @@ module TensorFlow
       def sharing(tensor) = adopt(Status.check { Library.TFE_NewTensorHandle(tensor, _1) }) # :nodoc:
     end
 
-    def dtype = @handle.use { @dtype }
+    def dtype = @handle.check_live || @dtype
 
     # The number of elements.
-    def size = @handle.use { @size }
+    def size = @handle.check_live || @size
 
     def shape
       @handle.use do |handle|
@@ -51,6 +52,13 @@ module TensorFlow
     end
 
     def to_tensor = self
+
+    # A number, boolean or String, or nested Arrays of them.
+    def value
+      elements = Storage.elements(self)
+      rank = @handle.use { Library.TFE_TensorHandleNumDims(_1, nil) }
+      rank == 1 ? elements : Conversion.nest(elements, shape)
+    end
 
     # Its TFE_TensorHandle, which lasts until the tensor is released or collected.
     def to_ptr = use(&:itself)
@@ -83,7 +91,7 @@ module TensorFlow
 
     # The caller deletes this TFE_TensorHandle, and this TF_Tensor.
     def share = use { Library.TFE_TensorHandleCopySharingTensor(_1, nil) } # :nodoc:
-    def resolve = @handle.use { |handle| Status.check { Library.TFE_TensorHandleResolve(handle, _1) } } # :nodoc:
+    def resolve = @handle.use { Library.TFE_TensorHandleResolve(_1, nil) } # :nodoc:
 
     # Makes it an input of a TFE_Op, which cannot fail. Returns its size.
     def feed(op) # :nodoc:
@@ -94,7 +102,7 @@ module TensorFlow
     private
 
     def own(pointer)
-      @handle = Handle.new(self, pointer, DELETER)
+      @handle = Handle.new(Tensor, pointer, Fiddle::Pointer.new(pointer.address, 0, DELETER))
       type = DType::BY_CODE[Library.TFE_TensorHandleDataType(pointer)]
       @dtype = type.name
       @size = Library.TFE_TensorHandleNumElements(pointer, nil)
