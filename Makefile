@@ -3,6 +3,8 @@
 VENV := .venv/test
 LINT_VENV := .venv/lint
 BENCH_VENV := .venv/bench
+PYTHON_VENV := .venv/python
+REUSE_OBJECTS := $(CURDIR)/$(PYTHON_VENV)/bin/python;-IS;$(CURDIR)/tools/reuse_objects.py;$(CURDIR)/build;/dev/null
 
 .PHONY: all demo package test lint format docs bench clean
 
@@ -30,7 +32,7 @@ test: package $(VENV)/ready
 
 lint: all $(LINT_VENV)/ready
 	@tools/install-packages.sh build test lint octave
-	cmake --preset lint
+	cmake --preset lint -DRUNNEL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(LINT_VENV)/bin/python
 	$(call sources,'*.h' '*.c' '*.cc') | xargs clang-format-19 --dry-run --Werror
 	$(LINT_VENV)/bin/ruff check
 	$(LINT_VENV)/bin/ruff format --check
@@ -66,6 +68,15 @@ fuzz: $(VENV)/ready
 	cmake --preset fuzz
 	cmake --build --preset fuzz
 	PYTHONPATH=. $(VENV)/bin/python tests/fuzzing.py $(ARGS)
+
+# The wheel has a build of its own, which takes the runtime's objects from the main one.
+.PHONY: python
+test: python
+python: all $(PYTHON_VENV)/ready
+	rm -f build/dist/*.whl
+	$(PYTHON_VENV)/bin/pip wheel --quiet --disable-pip-version-check --no-build-isolation --no-deps \
+	  --wheel-dir build/dist --config-settings build-dir=build/python \
+	  --config-settings 'cmake.define.CMAKE_CXX_COMPILER_LAUNCHER=$(REUSE_OBJECTS)' .
 
 clean:
 	rm -rf build build-*

@@ -68,4 +68,4 @@ class Reuse:
     def compiled(self):
         """The names of the sources that were compiled after all, but for CMake's own."""
         names = {Path(line).name for line in self.log.read_text().splitlines()}
-        return {name for name in names if not name.lower().startswith("cmake")}
+        return {name for name in names if not re.fullmatch(r"CMake.*|.*\.cxx", name)}

@@ -26,12 +26,6 @@ NAMES = [
     "lib/libtensorflow_framework.so.2",
     "lib/pkgconfig/tensorflow.pc",
 ]
-REGEX_GRAPH = """
-node { name: 'text' op: 'Const' attr { key: 'dtype' value { type: DT_STRING } }
-       attr { key: 'value' value { tensor { dtype: DT_STRING string_val: 'tunnel' } } } }
-node { name: 'new' op: 'StaticRegexReplace' input: 'text'
-       attr { key: 'pattern' value { s: '^.' } } attr { key: 'rewrite' value { s: 'R' } } }
-"""
 
 
 @pytest.fixture(scope="module")
@@ -66,8 +60,7 @@ def check_command(command, folder):
     np.save(folder / "image.npy", stroke)
     run(command, "run", DIGITS / "model", "-i", "image=image.npy", "-o", "out.npz", cwd=folder)
     assert np.load(folder / "out.npz")["digit"] == [1]
-    (folder / "regex.pbtxt").write_text(REGEX_GRAPH)
-    assert "Runnel" in run(command, "run", folder / "regex.pbtxt")
+    assert "Runnel" in run(command, "run", ROOT / "tests/regex.pbtxt")
 
 
 def build_with_cmake(project, finding, *options, **variables):
@@ -116,6 +109,28 @@ def test_a_program_that_asks_for_the_framework_library_runs(prefix, project):
     libraries = [prefix / f"lib/lib{name}.so.2" for name in ("tensorflow_framework", "tensorflow")]
     run("cc", "app.c", f"-I{prefix}/include", "-Wl,--no-as-needed", *libraries, cwd=project)
     check_c(project / "a.out", LD_LIBRARY_PATH=str(prefix / "lib/runnel"))
+
+
+@pytest.mark.parametrize(
+    ("tags", "variable", "value"),
+    [("enable", "LD_LIBRARY_PATH", "."), ("disable", "LD_PRELOAD", "libtensorflow.so.2")],
+)
+def test_moving_a_program_that_is_tied_to_another_library(prefix, project, tags, variable, value):
+    """The other library is a copy that is then replaced by one with no functions."""
+    shutil.copy(prefix / "lib/libtensorflow.so.2", project)
+    path = f"-Wl,-rpath,{project},--{tags}-new-dtags"
+    run("cc", "app.c", f"-I{prefix}/include/runnel/abi", "libtensorflow.so.2", path, cwd=project)
+    run("cc", "-shared", "-xc", os.devnull, "-o", project / "libtensorflow.so.2")
+    check_c(project / "a.out", **{variable: str(prefix / "lib/runnel" / value)})
+
+
+def test_moving_a_cpp_program(prefix, project):
+    (diff,) = examples("docs/moving.md", "diff")
+    lines = [line[1:] for line in diff.splitlines() if not line.startswith("-")]
+    (project / "app.cc").write_text("\n".join(lines))
+    command = "c++ -std=c++20 app.cc $(pkg-config --cflags --libs runnel)"
+    run("sh", "-c", command, cwd=project, PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig"))
+    check_cpp(project / "a.out")
 
 
 def test_fetch_content(project, tmp_path_factory):

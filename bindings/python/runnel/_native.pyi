@@ -1,0 +1,26 @@
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+VERSION: str
+
+_Endpoint: TypeAlias = tuple[str, str, str, list[int] | None]
+
+class Session:
+    def __init__(
+        self, source: bytes, is_path: bool, tags: Sequence[str], threads: int, timeout_ms: int, /
+    ) -> None: ...
+    def run(
+        self, fetches: Sequence[str], feeds: dict[str, Any], targets: Sequence[str], /
+    ) -> list[NDArray[Any]]: ...
+    def close(self) -> None: ...
+    def signature_names(self) -> list[str]: ...
+
+class Signature:
+    def __init__(self, session: Session, name: str, /) -> None: ...
+    def call(
+        self, positional: tuple[Any, ...], named: dict[str, Any], /
+    ) -> dict[str, NDArray[Any]]: ...
+    def inputs(self) -> list[_Endpoint]: ...
+    def outputs(self) -> list[_Endpoint]: ...
