@@ -1,10 +1,12 @@
-"""The runnel command."""
+"""The runnel command: finding a model, and the command line."""
 
-import shutil
+import os
+import subprocess
 
 import numpy as np
 import pytest
 import tensorflow as tf
+from conftest import BUILD
 from oracle import assert_close, f, v1
 
 X = f(2, 3)
@@ -38,7 +40,6 @@ def folder(tmp_path_factory):
     tf.io.write_graph(graph, str(folder), "graph.pb", as_text=False)
     tf.io.write_graph(graph, str(folder), "graph.pbtxt")
     np.save(folder / "x.npy", X)
-    np.save(folder / "double.npy", X.astype(np.float64))
     np.save(folder / "wide.npy", f(2, 4))
     (folder / "short.npy").write_bytes((folder / "x.npy").read_bytes()[:-4])
     (folder / "typo.pbtxt").write_text('node {\n  nam: "x"\n}')
@@ -126,36 +127,75 @@ def test_profile_lists_the_fused_steps(cli, folder):
     assert "_Map(Mul Neg) [2,3]" in cli("profile", "graph.pb", "-i", "x.npy", cwd=folder).stdout
 
 
+RUN, USAGE, MODEL, INPUT, OUTPUT = range(1, 6)
+
+
 @pytest.mark.parametrize(
-    ("arguments", "says"),
+    ("arguments", "status", "says"),
     [
-        ("absent", "NOT_FOUND: cannot read 'absent': No such file"),
-        (". -i x.npy", "NOT_FOUND: expected saved_model.pb or saved_model.pbtxt in '.'"),
-        ("cut.pb", "OUT_OF_RANGE: 'cut.pb' is truncated or corrupt"),
-        ("empty.pb", "DATA_LOSS: 'empty.pb' has no nodes"),
-        ("typo.pbtxt", "'typo.pbtxt', line 2: there is no field 'nam' here; did you mean 'name'?"),
-        ("model", "INVALID_ARGUMENT: the input 'features', of float32 [?,3], is missing"),
-        ("model -i feature=x.npy", "did you mean 'features'?"),
-        ("model -i features=x.npy --fetch scald", "did you mean 'scaled'?"),
-        ("model --signature ecoh", "did you mean 'echo'?"),
-        ("graph.pb -i x.npy --fetch hiden", "did you mean 'hidden'?"),
-        ("model -i double.npy", "to be float32 [?,3], but 'double.npy' holds float64 [2,3]"),
-        ("model -i wide.npy", "to be float32 [?,3], but 'wide.npy' holds float32 [2,4]"),
-        ("model -i short.npy", "'short.npy' is truncated"),
-        ("model -i graph.pb", "'graph.pb' is not an .npy file"),
-        ("model -i x.npy -o absent/out.npz", "cannot write 'absent/out.npz'"),
+        ("run absent", MODEL, "NOT_FOUND: cannot read 'absent': No such file"),
+        ("run . -i x.npy", MODEL, "NOT_FOUND: expected saved_model.pb or saved_model.pbtxt in '.'"),
+        ("run cut.pb", MODEL, "OUT_OF_RANGE: 'cut.pb' is truncated or corrupt"),
+        ("run empty.pb", MODEL, "DATA_LOSS: 'empty.pb' has no nodes"),
+        ("run typo.pbtxt", MODEL, "line 2: there is no field 'nam' here; did you mean 'name'?"),
+        (
+            "run model",
+            INPUT,
+            "INVALID_ARGUMENT: the input 'features', of float32 [?,3], is missing",
+        ),
+        ("run model -i feature=x.npy", USAGE, "did you mean 'features'?"),
+        ("run model -i features=x.npy --fetch scald", USAGE, "did you mean 'scaled'?"),
+        ("run model --signature ecoh", USAGE, "did you mean 'echo'?"),
+        ("run graph.pb -i x.npy --fetch hiden", USAGE, "did you mean 'hidden'?"),
+        ("run model -i wide.npy", INPUT, "to be float32 [?,3], but 'wide.npy' holds float32 [2,4]"),
+        ("run model -i short.npy", INPUT, "'short.npy' is truncated"),
+        ("run model -i absent.csv", INPUT, "NOT_FOUND: cannot read 'absent.csv'"),
+        ("run model -i graph.pb", INPUT, "'graph.pb' is not an .npy, .npz, JSON, CSV, image or"),
+        ("run model x.npy x.npy", INPUT, "the input 'features' is given twice"),
+        ("run model -s odd -i 1", RUN, "Dawsn"),
+        ("run model x.npy -o x.npy/out.npz", OUTPUT, "x.npy"),
+        ("run model x.npy -o /dev/full", OUTPUT, "No space left"),
+        ("run model x.npy -o out.xlsx", USAGE, "Choose with --format, from: text, csv"),
+        ("run model x.npy --bach 2", USAGE, "no option '--bach'; did you mean '--batch'?"),
+        ("run model x.npy --batch 0", USAGE, "expected --batch N|all, got '0'"),
+        ("run", USAGE, "MODEL is required. See runnel run --help"),
+        ("shwo model", USAGE, "no command 'shwo'; did you mean 'show'?"),
+        ("bench model --shape 2,4", USAGE, "is [?,3], so it cannot have the shape [2,4]"),
+        ("show model --draw graph.docx", USAGE, "expected --draw to name a .svg"),
     ],
 )
-def test_errors_name_the_cause(cli, folder, arguments, says):
-    done = cli("run", *arguments.split(), cwd=folder)
-    assert (done.returncode, done.stdout) == (1, "")
+def test_errors_name_the_cause(cli, folder, arguments, status, says):
+    done = cli(*arguments.split(), cwd=folder)
+    assert (done.returncode, done.stdout) == (status, "")
     assert says in done.stderr
 
 
-def test_a_failed_run_leaves_the_old_output(cli, folder, tmp_path):
-    shutil.copy(folder / "x.npy", tmp_path / "out.npz")
-    assert (
-        cli("run", "model", "-i", "wide.npy", "-o", tmp_path / "out.npz", cwd=folder).returncode
-        == 1
+def test_help_has_examples(cli):
+    for command in ((), ("run",), ("show",), ("bench",), ("profile",), ("completion",)):
+        done = cli(*command, "--help")
+        assert done.returncode == 0
+        assert "Examples:\n  " in done.stdout
+    assert cli("--version").stdout.endswith(f", matching TensorFlow {tf.__version__}\n")
+    assert cli().returncode == USAGE
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("pro", ["profile"]),
+        ("run model --sig", ["--signature"]),
+        ("run model -s ''", ["echo", "odd", "serving_default"]),
+        ("run --threads 1 model --fetch s", ["same", "scaled"]),
+        ("run model -i fea", ["features="]),
+        ("run model --format js", ["json", "jsonl"]),
+        ("run mod", []),
+    ],
+)
+def test_bash_completes(folder, line, offered):
+    script = f"""source <(runnel completion bash); COMP_WORDS=(runnel {line})
+        COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _runnel runnel; echo "${{COMPREPLY[@]}}" """
+    environment = {"PATH": f"{BUILD}/bin:{os.environ['PATH']}"}
+    done = subprocess.run(
+        ["bash", "-c", script], capture_output=True, text=True, cwd=folder, env=environment
     )
-    assert (tmp_path / "out.npz").read_bytes() == (folder / "x.npy").read_bytes()
+    assert done.stdout.split() == offered

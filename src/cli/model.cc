@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cli/failure.h"
+#include "core/file.h"
 #include "format/codec.h"
+#include "runnel/saving.h"
 #include "runtime/saved_model.h"
 
 namespace runnel::cli {
@@ -13,21 +16,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool IsSavedModel(const fs::path& folder) {
-  std::error_code ignored;
-  return fs::exists(folder / "saved_model.pb", ignored) ||
-         fs::exists(folder / "saved_model.pbtxt", ignored);
-}
+constexpr std::string_view kSavedModel = "SavedModel";
 
 // The folder itself, unless it holds only numbered versions; then the highest that is complete.
 fs::path LatestVersion(const fs::path& folder) {
-  if (IsSavedModel(folder)) return folder;
+  if (MaybeSavedModelDirectory(folder)) return folder;
   fs::path latest = folder;
   std::pair<size_t, std::string> highest;
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
     const std::string name = entry.path().filename();
-    if (name.find_first_not_of("0123456789") != std::string::npos || !IsSavedModel(entry.path()))
+    if (name.find_first_not_of("0123456789") != std::string::npos ||
+        !MaybeSavedModelDirectory(entry.path()))
       continue;
     const std::string digits = name.substr(std::min(name.find_first_not_of('0'), name.size() - 1));
     if (const std::pair number(digits.size(), digits); number > highest) {
@@ -38,8 +38,8 @@ fs::path LatestVersion(const fs::path& folder) {
   return latest;
 }
 
-std::vector<Endpoint> Endpoints(const Graph& graph, const Map<TensorInfo>& infos) {
-  std::vector<Endpoint> endpoints;
+Endpoints EndpointsOf(const Graph& graph, const Map<TensorInfo>& infos) {
+  Endpoints endpoints;
   for (const auto& entry : infos) {
     const TensorInfo& info = entry.value;
     endpoints.push_back(
@@ -75,7 +75,34 @@ Interface BareInterface(const Graph& graph) {
 
 }  // namespace
 
-Model::Model(const std::string& path, const std::vector<std::string>& tags) : path_(path) {
+std::string FindCheckpoint(const std::string& path) {
+  if (IsFolder(path)) {
+    // TensorFlow keeps the latest one's name in this text file, often with the folder it then had.
+    const fs::path state = fs::path(path) / "checkpoint";
+    const std::string text = PathExists(state) ? File(state).ReadAll() : "";
+    const size_t open = text.find('"'), close = text.find('"', open + 1);
+    const fs::path name =
+        close == std::string::npos ? "variables" : text.substr(open + 1, close - open - 1);
+    const std::string prefix = fs::path(path) / name.filename();
+    return IsFolder(prefix) ? "" : FindCheckpoint(prefix);
+  }
+  const std::string extension = fs::path(path).extension();
+  if (PathExists(path + ".index")) return path;
+  if (!PathExists(path)) return "";
+  if (extension == ".index" || extension.starts_with(".data-"))
+    return fs::path(path).replace_extension();
+  return fs::path(path).filename().string().find(".ckpt") != std::string::npos &&
+                 !extension.starts_with(".pb") && extension != ".meta"
+             ? path
+             : "";
+}
+
+Model::Model(const ModelArguments& arguments) : path_(arguments.path) {
+  Blaming(Exit::kModel, [&] { Read(arguments); });
+}
+
+void Model::Read(const ModelArguments& arguments) {
+  const auto& [path, tags, checkpoint] = arguments;
   std::error_code ignored;
   const fs::path file = fs::path(path).filename();
   const bool is_folder = fs::is_directory(path, ignored);
@@ -86,6 +113,17 @@ Model::Model(const std::string& path, const std::vector<std::string>& tags) : pa
     const std::vector<std::string> usual =
         all.size() == 1 ? all[0].meta_info_def.tags : std::vector<std::string>{"serve"};
     meta_ = SelectMetaGraph(std::move(all), tags.empty() ? usual : tags, path_);
+    kind_ = kSavedModel;
+    checkpoint_ = FindCheckpoint(fs::path(path_) / "variables" / "variables");
+    Require(checkpoint.empty(), "a SavedModel has its own checkpoint; leave out --checkpoint");
+  } else if (file.extension() == ".meta") {
+    meta_ = Decode<MetaGraphDef>(File(path).ReadAll(), Code::kDataLoss, fmt::format("'{}'", path));
+    kind_ = "MetaGraphDef";
+    checkpoint_ = FindCheckpoint(fs::path(path).replace_extension());
+  }
+  if (!checkpoint.empty()) {
+    checkpoint_ = FindCheckpoint(checkpoint);
+    if (checkpoint_.empty()) checkpoint_ = checkpoint;
   }
   meta_ ? ImportMetaGraph(*meta_, *graph_) : graph_->Import(ReadMessageFile<GraphDef>(path));
   if (graph_->num_nodes() == 0)
@@ -93,12 +131,16 @@ Model::Model(const std::string& path, const std::vector<std::string>& tags) : pa
   if (meta_) {
     for (const auto& entry : meta_->signature_def) {
       if (entry.key.starts_with("__saved_model_")) continue;
-      interfaces_.push_back({entry.key, Endpoints(*graph_, entry.value.inputs),
-                             Endpoints(*graph_, entry.value.outputs)});
+      interfaces_.push_back({entry.key, EndpointsOf(*graph_, entry.value.inputs),
+                             EndpointsOf(*graph_, entry.value.outputs)});
     }
   }
   std::ranges::sort(interfaces_, {}, &Interface::name);
   if (interfaces_.empty()) interfaces_.push_back(BareInterface(*graph_));
+  for (Interface& interface : interfaces_) {
+    for (Endpoint& input : interface.inputs)
+      input.optional = input.port.node && input.port.node->role() != Role::kPlaceholder;
+  }
 }
 
 const Interface& Model::InterfaceNamed(const std::string& name) const {
@@ -117,7 +159,15 @@ const Interface& Model::InterfaceNamed(const std::string& name) const {
 
 std::unique_ptr<Session> Model::Start(const SessionOptions& options) const {
   auto session = std::make_unique<Session>(options, graph_);
-  if (meta_) InitializeSavedModel(*session, *meta_, path_);
+  Blaming(Exit::kModel, [&] {
+    if (kind_ == kSavedModel) return InitializeSavedModel(*session, *meta_, path_);
+    if (checkpoint_.empty()) return;
+    if (!meta_ || !meta_->saver_def)
+      return ThrowIfError(RestoreCheckpoint(session.get(), checkpoint_));
+    const SaverDef& saver = *meta_->saver_def;
+    ThrowIfError(session->Run({{saver.filename_tensor_name, Tensor::String(checkpoint_)}}, {},
+                              {saver.restore_op_name}, nullptr));
+  });
   return session;
 }
 

@@ -5,32 +5,40 @@
 #include <string>
 #include <vector>
 
+#include "cli/endpoint.h"
 #include "graph/graph.h"
 #include "runnel/saved_model.h"
 
 namespace runnel::cli {
 
-// An input or output under the name that the user knows it by.
-struct Endpoint {
-  std::string name;
-  Port port;  // Its node is null for a sparse or composite tensor.
-  DType dtype;
-  Shape shape;
-};
-
 struct Interface {
   std::string name;  // The signature's; empty for a bare graph's.
-  std::vector<Endpoint> inputs, outputs;
+  Endpoints inputs, outputs;
 };
+
+struct ModelArguments {
+  // A SavedModel's folder, its saved_model.pb, a folder of numbered versions, a checkpoint's .meta
+  // file, or a GraphDef.
+  std::string path;
+  // Without any, the only meta graph is taken, or else the one for serving.
+  std::vector<std::string> tags;
+  std::string checkpoint;  // For the variables of what is not a SavedModel.
+};
+
+// The prefix of the checkpoint that `path` names, as its prefix, one of its files, or the folder in
+// which it is the latest. Empty if there is none.
+std::string FindCheckpoint(const std::string& path);
 
 // A SavedModel or a bare graph, as the command finds it at a path.
 class Model {
  public:
-  // `path` is a SavedModel's folder, its saved_model.pb, a folder of numbered versions, or a
-  // GraphDef. Without `tags`, it takes the only meta graph, or else the one for serving.
-  Model(const std::string& path, const std::vector<std::string>& tags);
+  explicit Model(const ModelArguments& arguments);
 
   const std::string& path() const { return path_; }
+  // "SavedModel", "MetaGraphDef" or "GraphDef".
+  std::string_view kind() const { return kind_; }
+  // The prefix that the variables are restored from; empty if there is none.
+  const std::string& checkpoint() const { return checkpoint_; }
   const Graph& graph() const { return *graph_; }
   const std::optional<MetaGraphDef>& meta() const { return meta_; }
 
@@ -44,7 +52,10 @@ class Model {
   std::unique_ptr<Session> Start(const SessionOptions& options) const;
 
  private:
-  std::string path_;
+  void Read(const ModelArguments& arguments);
+
+  std::string path_, checkpoint_;
+  std::string_view kind_ = "GraphDef";
   std::optional<MetaGraphDef> meta_;
   std::shared_ptr<Graph> graph_ = std::make_shared<Graph>();
   std::vector<Interface> interfaces_;

@@ -1,14 +1,14 @@
 #include "cli/print.h"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
+#include <unistd.h>
+
+#include <cmath>
 
 namespace runnel::cli {
 namespace {
 
-constexpr int64_t kMostShownWhole = 1000;
-constexpr int64_t kShownAtEachEnd = 3;
-
-void AppendRows(const Tensor& tensor, int axis, int64_t index, std::string& out) {
+void AppendRows(const Tensor& tensor, bool only_ends, int axis, int64_t index, std::string& out) {
   if (axis == tensor.rank()) {
     out += ElementToString(tensor, index);
     return;
@@ -18,27 +18,100 @@ void AppendRows(const Tensor& tensor, int axis, int64_t index, std::string& out)
   out += '[';
   for (int64_t i = 0; i < dim; ++i) {
     if (i > 0) out += separator;
-    if (i == kShownAtEachEnd && dim > 2 * kShownAtEachEnd && tensor.count() > kMostShownWhole) {
+    if (i == kShownAtEachEnd && dim > 2 * kShownAtEachEnd && only_ends) {
       out += "..." + separator;
       i = dim - kShownAtEachEnd;
     }
-    AppendRows(tensor, axis + 1, index * dim + i, out);
+    AppendRows(tensor, only_ends, axis + 1, index * dim + i, out);
   }
   out += ']';
+}
+
+template <class T>
+void Append(const Tensor& tensor, int64_t index, std::string& out) {
+  char text[32];
+  const T value = tensor.data<T>()[index];
+  const std::string_view digits(text, fmt::format_to(text, FMT_COMPILE("{}"), value));
+  out += digits;
+  // A float's last digits may be rounded, so it must not pass for an exact whole number.
+  if constexpr (std::is_floating_point_v<T>) {
+    if (value == std::trunc(value) && digits.find_first_of(".ef") == std::string_view::npos)
+      out += ".0";
+  }
+}
+
+// Three digits, in the largest of `units` that keeps it from 1 up. Each is 1,000 of the one before.
+std::string WithUnit(double value, std::initializer_list<std::string_view> units) {
+  const auto* unit = units.begin();
+  for (; value >= 999.5 && unit + 1 != units.end(); ++unit) value /= 1000;
+  return fmt::format("{:.{}f} {}", value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0, *unit);
 }
 
 }  // namespace
 
 std::string Printable(std::string_view text) {
   const std::string quoted = fmt::format("{:?}", text);
-  return quoted.substr(1, quoted.size() - 2);
+  std::string printable;
+  for (size_t i = 1; i + 1 < quoted.size(); ++i) {
+    if (quoted[i] == '\\' && quoted[++i] != '"') printable += '\\';  // A quote needs no escape.
+    printable += quoted[i];
+  }
+  return printable;
 }
 
-std::string FormatTensor(const Tensor& tensor) {
+std::string FormatTensor(const Tensor& tensor, bool only_ends) {
   if (tensor.count() == 0) return "[]";
   std::string out;
-  AppendRows(tensor, 0, 0, out);
+  AppendRows(tensor, only_ends, 0, 0, out);
   return out;
+}
+
+void AppendNumber(const Tensor& tensor, int64_t index, std::string& out) {
+  switch (tensor.dtype()) {
+    case DType::kFloat:
+      return Append<float>(tensor, index, out);
+    case DType::kDouble:
+      return Append<double>(tensor, index, out);
+    case DType::kInt32:
+      return Append<int32_t>(tensor, index, out);
+    case DType::kInt64:
+      return Append<int64_t>(tensor, index, out);
+    default:
+      out += ElementToString(tensor, index);
+  }
+}
+
+std::string Grouped(int64_t number) { return fmt::format("{}", fmt::group_digits(number)); }
+
+std::string FormatBytes(int64_t bytes) {
+  if (bytes < 1000) return fmt::format("{} bytes", bytes);
+  return WithUnit(static_cast<double>(bytes) / 1000, {"kB", "MB", "GB", "TB"});
+}
+
+std::string FormatSeconds(double seconds) { return WithUnit(seconds * 1e6, {"us", "ms", "s"}); }
+
+void PrintHeading(std::string_view text) {
+  const char* no_color = std::getenv("NO_COLOR");
+  const bool bold = isatty(STDOUT_FILENO) == 1 && (no_color == nullptr || *no_color == '\0');
+  fmt::print("\n{}{}{}\n", bold ? "\x1b[1m" : "", Printable(text), bold ? "\x1b[0m" : "");
+}
+
+void PrintTable(std::string_view alignments, const std::vector<TableRow>& rows) {
+  // One long name must not push all that follows it off the screen.
+  constexpr size_t kWidest = 64;
+  std::vector<size_t> widths(alignments.size());
+  for (const TableRow& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], std::min(Printable(row[i]).size(), kWidest));
+  }
+  for (const TableRow& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      line += alignments[i] == '<' ? fmt::format("  {:<{}}", Printable(row[i]), widths[i])
+                                   : fmt::format("  {:>{}}", Printable(row[i]), widths[i]);
+    }
+    fmt::print("{}\n", line.erase(line.find_last_not_of(' ') + 1));
+  }
 }
 
 }  // namespace runnel::cli

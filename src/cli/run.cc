@@ -2,172 +2,116 @@
 
 #include <fmt/format.h>
 
-#include <chrono>
-#include <numeric>
+#include <filesystem>
 
-#include "cli/npy.h"
-#include "cli/print.h"
-#include "compile/passes.h"
-#include "plan/plan.h"
+#include "cli/failure.h"
+#include "cli/input/elements.h"
+#include "cli/output/progress.h"
+#include "cli/output/writer.h"
+#include "cli/scorer.h"
+#include "core/thread_pool.h"
 
 namespace runnel::cli {
 namespace {
 
-// One of `endpoints` by its own name, or else any tensor of the graph.
-Endpoint Resolve(const Model& model, const std::vector<Endpoint>& endpoints, std::string_view kind,
-                 const std::string& name) {
-  std::vector<std::string_view> names;
-  for (const Endpoint& endpoint : endpoints) {
-    if (endpoint.name == name) return endpoint;
-    names.emplace_back(endpoint.name);
-  }
-  try {
-    const Port port = model.graph().nodes().GetPort(name, Code::kNotFound);
-    const bool placeholder = port.node->role() == Role::kPlaceholder;
-    return {name, port, RemoveRef(port.dtype()),
-            placeholder ? port.node->DeclaredShape(0) : Shape::Unknown()};
-  } catch (const Error& error) {
-    const std::string suggestion = Suggestion(name, names);
-    if (error.code() != Code::kNotFound || (suggestion.empty() && kind == "output")) throw;
-    Fail(Code::kNotFound, "the model has no {} '{}'. Its {}s are: {}{}", kind, name, kind,
-         fmt::join(names, ", "), suggestion);
-  }
+std::string FormatOf(const OutputArguments& output) {
+  if (!output.format.empty()) return output.format;
+  std::error_code ignored;
+  if (output.path.empty() || output.path == "-" || std::filesystem::is_other(output.path, ignored))
+    return "text";
+  const std::string extension = Lowercase(std::filesystem::path(output.path).extension().string());
+  if (extension.empty()) return "npz";
+  const std::string format = extension == ".ndjson" ? "jsonl" : extension.substr(1);
+  const Names formats = Writer::Formats();
+  Require(std::ranges::count(formats, format) > 0,
+          "'{}' does not say what format to write. Choose with --format, from: {}", output.path,
+          fmt::join(formats, ", "));
+  return format;
 }
 
-Port PortOf(const Endpoint& endpoint) {
-  if (endpoint.port.node == nullptr)
-    Fail(Code::kUnimplemented, "'{}' is a sparse or composite tensor; name its parts instead",
-         endpoint.name);
-  return endpoint.port;
+Batches OpenBatches(const Invocation& invocation, const RunArguments& arguments) {
+  Sources sources = invocation.OpenInputs();
+  // Elsewhere a placeholder may be on a branch that is not taken.
+  for (const Endpoint& input : invocation.Missing(sources)) {
+    const bool in_signature =
+        !invocation.interface().name.empty() &&
+        std::ranges::count(invocation.interface().inputs, input.port, &Endpoint::port) > 0;
+    Require(!in_signature || !arguments.fetches.empty(),
+            "the input '{0}', of {1} {2}, is missing; give it with -i {0}=FILE", input.name,
+            input.dtype, input.shape);
+  }
+  return {std::move(sources), arguments.batch};
 }
 
-// The arguments, resolved against the model and checked.
-class Invocation {
+// Where the results go. If the rows are files, their paths stand before them.
+class Results {
  public:
-  Invocation(const Model& model, const RunArguments& arguments) {
-    const bool any_interface =
-        arguments.signature.empty() && !arguments.fetches.empty() &&
-        std::ranges::count(model.interfaces(), "serving_default", &Interface::name) == 0;
-    const Interface& interface =
-        any_interface ? model.interfaces()[0] : model.InterfaceNamed(arguments.signature);
-    for (const std::string& input : arguments.inputs) Feed(model, interface, input);
-    for (const Tensor& tensor : tensors_) feeds_.push_back(&tensor);
-
-    std::vector<Endpoint> outputs =
-        arguments.fetches.empty() ? interface.outputs : std::vector<Endpoint>();
-    for (const std::string& fetch : arguments.fetches)
-      outputs.push_back(Resolve(model, interface.outputs, "output", fetch));
-    Require(!outputs.empty(), "the model has no outputs; name one with --fetch");
-    for (const Endpoint& output : outputs) {
-      names_.push_back(output.name);
-      fetches_.push_back(PortOf(output));
-    }
-    for (const Endpoint& input : interface.inputs) {
-      const bool needed = arguments.fetches.empty() && !interface.name.empty() &&
-                          PortOf(input).node->role() == Role::kPlaceholder;
-      Require(!needed || std::ranges::count(ports_, input.port) > 0,
-              "the input '{0}', of {1} {2}, is missing; give it with -i {0}=FILE.npy", input.name,
-              input.dtype, input.shape);
-    }
+  Results(const OutputArguments& output, const Endpoints& outputs)
+      : format_(Blaming(Exit::kUsage, [&] { return FormatOf(output); })),
+        destination_(output.path) {
+    for (const Endpoint& endpoint : outputs) names_.push_back(endpoint.name);
   }
 
-  Session::Request request() const {
-    return {.feed_ports = ports_, .feeds = feeds_, .fetches = fetches_};
+  // Whether they appear on the screen as they come.
+  bool scroll() const { return destination_.is_terminal() && format_ != "text"; }
+
+  void Write(const Tensor& files, TensorVector results) {
+    const auto for_each_file = [&](const Tensor& result) {
+      return result.shape().dim_size(0) == files.count();
+    };
+    const bool labelled = files && format_ != "npy" && std::ranges::all_of(results, for_each_file);
+    if (labelled) results.insert(results.begin(), files);
+    Blaming(Exit::kOutput, [&] {
+      if (writer_ == nullptr) {
+        std::string label = "file";
+        while (std::ranges::count(names_, label) > 0) label += '_';
+        if (labelled) names_.insert(names_.begin(), label);
+        writer_ = Writer::Of(format_, destination_, names_);
+      }
+      writer_->Write(results);
+    });
   }
-  const std::vector<std::string>& names() const { return names_; }
+
+  void Finish() {
+    Blaming(Exit::kOutput, [&] { writer_->Finish(); });
+  }
 
  private:
-  void Feed(const Model& model, const Interface& interface, const std::string& argument) {
-    const size_t equals = argument.find('=');
-    const bool named = equals != std::string::npos;
-    Require(named || interface.inputs.size() == 1, "expected NAME=FILE, got '{}'", argument);
-    const Endpoint input =
-        named ? Resolve(model, interface.inputs, "input", argument.substr(0, equals))
-              : interface.inputs[0];
-    const std::string path = named ? argument.substr(equals + 1) : argument;
-    const Tensor& tensor = tensors_.emplace_back(ReadNpy(path));
-    Require((input.dtype == tensor.dtype() || input.dtype == DType::kInvalid) &&
-                input.shape.CompatibleWith(tensor.shape()),
-            "expected the input '{}' to be {} {}, but '{}' holds {} {}", input.name, input.dtype,
-            input.shape, path, tensor.dtype(), tensor.shape());
-    ports_.push_back(PortOf(input));
-  }
-
-  std::vector<Tensor> tensors_;
-  std::vector<const Tensor*> feeds_;
-  std::vector<Port> ports_, fetches_;
-  std::vector<std::string> names_;
+  std::string format_;
+  Destination destination_;
+  Names names_;
+  std::unique_ptr<Writer> writer_;
 };
+
+void RunBatches(Batches& batches, Scorer& scorer, Results& results) {
+  const auto reading = [](const auto& step) { return Blaming(Exit::kInput, step); };
+  Batch batch = reading([&] { return batches.Next(); });
+  const auto at_end = [&] { return reading([&] { return batches.AtEnd(); }); };
+  if (at_end() && !batches.single_examples()) return results.Write(batch.files, scorer.Run(batch));
+  if (batches.guessed() && !scorer.CanDivide(batch)) {
+    batch = reading([&] { return batches.WithRest(std::move(batch)); });
+    return results.Write(batch.files, scorer.Run(batch));
+  }
+  ProgressBar bar(!results.scroll());
+  for (int64_t index = 0, rows = 0; true; ++index) {
+    results.Write(batch.files, scorer.RunRows(batch, index));
+    if (at_end()) return;
+    bar.Update(rows += batch.rows, batches.Progress());
+    batch = reading([&] { return batches.Next(); });
+  }
+}
 
 }  // namespace
 
-void Run(const Model& model, const RunArguments& arguments, const std::string& output) {
+void Run(const Model& model, const RunArguments& arguments, const OutputArguments& output) {
   const Invocation invocation(model, arguments);
-  NamedTensors results;
-  ThrowIfError(
-      model.Start(arguments.options)->Run(invocation.request(), [&](size_t i, Tensor&& tensor) {
-        Require(!IsHandle(tensor.dtype()), "'{}' is a {}, which has no elements to show",
-                invocation.names()[i], tensor.dtype());
-        results.emplace_back(invocation.names()[i], std::move(tensor));
-      }));
-  if (!output.empty()) return WriteNpz(output, results);
-  for (const auto& [name, tensor] : results)
-    fmt::print("{}: {} {}\n{}\n", Printable(name), tensor.dtype(), tensor.shape(),
-               FormatTensor(tensor));
-}
-
-std::vector<std::string> TracedPassNames() {
-  std::vector<std::string> names = {"lowering"};
-  for (const std::string_view name : PassNames()) names.emplace_back(name);
-  return names;
-}
-
-void PrintProfile(const Model& model, const RunArguments& arguments,
-                  const std::vector<std::string>& printed_passes) {
-  using Clock = std::chrono::steady_clock;
-  const Invocation invocation(model, arguments);
-  bool loaded = false;
-  SessionOptions options = arguments.options;
-  options.trace = [&](std::string_view pass, const Block& block) {
-    if (!loaded || std::ranges::count(printed_passes, pass) == 0) return;
-    fmt::print("after {}:\n", pass);
-    for (const Call* call : block.calls) fmt::print("  {}\n", Printable(Describe(*call)));
-  };
-  const std::unique_ptr<Session> session = model.Start(options);
-  loaded = true;
-  Session::Request request = invocation.request();
-  const auto run = [&] {
-    ThrowIfError(session->Run(request, [](size_t /*index*/, Tensor&& /*result*/) {}));
-  };
-  run();
-  const RunOptions tracing = {.trace_level = RunOptions::FULL_TRACE};
-  RunMetadata metadata;
-  request.options = &tracing;
-  std::vector<std::string> steps;
-  std::vector<double> microseconds;
-  int runs = 0;
-  for (const auto end = Clock::now() + std::chrono::milliseconds(500);
-       runs == 0 || Clock::now() < end; ++runs) {
-    // Writing up a run's steps cools the caches and lets the workers sleep, so another comes first.
-    request.metadata = nullptr;
-    run();
-    request.metadata = &metadata;
-    run();
-    for (size_t i = 0; const DeviceStepStats& device : metadata.step_stats.dev_stats) {
-      for (const NodeExecStats& step : device.node_stats) {
-        if (i == steps.size()) {
-          steps.push_back(step.timeline_label);
-          microseconds.push_back(0);
-        }
-        microseconds[i++] += static_cast<double>(step.all_end_rel_nanos) / 1000;
-      }
-    }
-  }
-  fmt::print("{:>12}  step\n", "microseconds");
-  for (size_t i = 0; i < steps.size(); ++i)
-    fmt::print("{:12.2f}  {}\n", microseconds[i] / runs, Printable(steps[i]));
-  fmt::print("{:12.2f}  in all: {} steps, the mean of {} runs\n",
-             std::reduce(microseconds.begin(), microseconds.end()) / runs, steps.size(), runs);
+  const int threads = arguments.options.config.intra_op_parallelism_threads;
+  const ComputeScope scope(threads > 0 ? threads : UsableCores());
+  Batches batches = Blaming(Exit::kInput, [&] { return OpenBatches(invocation, arguments); });
+  Results results = Blaming(Exit::kOutput, [&] { return Results(output, invocation.outputs()); });
+  Scorer scorer(model, arguments.options, batches, invocation.outputs());
+  RunBatches(batches, scorer, results);
+  results.Finish();
 }
 
 }  // namespace runnel::cli

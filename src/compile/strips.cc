@@ -8,7 +8,9 @@
 #include "core/thread_pool.h"
 #include "graph/context.h"
 #include "ops/view.h"
+#include "plan/operations.h"
 #include "plan/workspace.h"
+#include "runnel/node.h"
 
 namespace runnel {
 namespace {
@@ -239,10 +241,19 @@ Values Strips::Emit(Compilation& compilation, Builder& b, int64_t threads,
     dtypes.push_back(output->dtype);
   }
   std::string fused = fmt::format("{} x {}:", threads, per_thread);
-  for (const Member& member : members_)
-    fused += member.rule->reshapes() ? "" : fmt::format(" {}", member.rule->call().op->name());
+  std::string nodes;
+  int64_t operations = 0;
+  for (const Member& member : members_) {
+    const Call& call = member.rule->call();
+    if (member.rule->reshapes()) continue;
+    fused += fmt::format(" {}", call.op->name());
+    if (call.origin) nodes += call.origin->name() + '\n';
+    operations += CountOperations(call);
+  }
   Values results =
-      b.Emit("_Strips", inputs, {{"Tout", dtypes}, {"fused", fused}}, std::move(parts));
+      b.Emit("_Strips", inputs,
+             {{"Tout", dtypes}, {"fused", fused}, {"nodes", nodes}, {"operations", operations}},
+             std::move(parts));
   for (size_t i = 0; i < results.size(); ++i) results[i]->shape = outputs[i]->shape;
   return results;
 }

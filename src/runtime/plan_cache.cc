@@ -111,13 +111,17 @@ void PlanCache::Release(std::unique_ptr<Lease> lease) {
 
 // A single bool usually picks between training and inference, so each value of it gets its own
 // plan.
+FeedFact FactOf(const Tensor& feed) {
+  return {feed.dtype(), feed.shape(),
+          feed.dtype() == DType::kBool && feed.rank() == 0 ? feed.Copy() : Tensor()};
+}
+
 std::vector<FeedFact> PlanCache::FactsOf(Feeds feeds) const {
   std::vector<FeedFact> facts;
   for (size_t i = 0; i < feeds.size(); ++i) {
     const Tensor& feed = *feeds[i];
     if (feed || program_.done.empty()) CheckFeed(program_.signature.feeds[i], feed);
-    facts.push_back({feed.dtype(), feed.shape(),
-                     feed.dtype() == DType::kBool && feed.rank() == 0 ? feed.Copy() : Tensor()});
+    facts.push_back(FactOf(feed));
   }
   return facts;
 }

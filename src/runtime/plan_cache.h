@@ -17,6 +17,8 @@ enum class Passing : uint8_t { kBorrow, kShare };
 
 std::vector<const Tensor*> PointersTo(std::span<const Tensor> tensors);
 std::vector<DType> DTypesOf(std::span<const Port> ports);
+// What a plan that is made for this feed takes for granted.
+FeedFact FactOf(const Tensor& feed);
 // Throws unless the port can be fed with the tensor.
 void CheckFeed(const Port& port, const Tensor& feed);
 [[noreturn]] void FailDead(const std::string& name);
