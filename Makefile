@@ -31,7 +31,7 @@ test: package $(VENV)/ready
 	$(VENV)/bin/python -m pytest -q
 
 lint: all $(LINT_VENV)/ready
-	@tools/install-packages.sh build test lint octave
+	@tools/install-packages.sh build test lint octave mpi
 	cmake --preset lint -DRUNNEL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(LINT_VENV)/bin/python
 	$(call sources,'*.h' '*.c' '*.cc') | xargs clang-format-19 --dry-run --Werror
 	$(LINT_VENV)/bin/ruff check
@@ -61,6 +61,20 @@ test: octave
 octave: all
 	@tools/install-packages.sh octave
 	$(MAKE) -C bindings/octave -j $$(nproc)
+
+.PHONY: mpi mpi-demo mpi-bench
+test: mpi
+mpi:
+	@tools/install-packages.sh build mpi
+	cmake --preset release -DRUNNEL_MPI=ON
+	cmake --build --preset release
+
+mpi-demo: mpi
+	mpirun --allow-run-as-root --oversubscribe -n 2 build/bin/examples/data_parallel
+
+mpi-bench: mpi $(VENV)/ready
+	cmake --build --preset release --target rank_timer
+	$(VENV)/bin/python -m bench.distributed
 
 .PHONY: fuzz
 fuzz: $(VENV)/ready

@@ -92,6 +92,7 @@ class Session:
         model: bytes | Path,
         config: bytes = b"",
         tags: Sequence[str] = ("serve",),
+        target: str = "",
     ) -> None:
         self.library = library
         self.handle = None
@@ -99,6 +100,7 @@ class Session:
         options = library.NewSessionOptions()
         try:
             library.checked("SetConfig", options, config, len(config))
+            library.SetTarget(options, target.encode())
             if isinstance(model, Path):
                 names = (c.c_char_p * len(tags))(*(tag.encode() for tag in tags))
                 self.handle = library.checked(

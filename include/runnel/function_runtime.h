@@ -15,6 +15,7 @@
 namespace runnel {
 
 struct Environment;
+class Job;
 class PlanCache;
 class ProcessFunctionLibraryRuntime;
 
@@ -49,12 +50,12 @@ class FunctionLibraryRuntime {
 
   struct InstantiateOptions {
     // Where the nodes that name no device run; by default, on this runtime's. The others run where
-    // they say.
+    // they say. In a cluster, it may be a device of any task.
     std::string target;
   };
 
   struct Options {
-    Rendezvous* rendezvous = nullptr;  // For Send and Recv nodes.
+    Rendezvous* rendezvous = nullptr;  // For Send and Recv nodes; by default, the cluster's.
     CancellationManager* cancellation_manager = nullptr;
     // Where Run() does its work. By default that is the caller's thread; but with a rendezvous or a
     // cancellation manager it is another, so that the caller is free to use them.
@@ -99,17 +100,23 @@ class FunctionLibraryRuntime {
 };
 
 // A set of devices with their variables, and the functions that run on them. As a runtime itself,
-// it is that of the first device. A handle is good with all of its runtimes. Thread-safe.
+// it is that of this process's first device. A handle is good with all of its runtimes.
+// Thread-safe.
 class ProcessFunctionLibraryRuntime : public FunctionLibraryRuntime {
  public:
   // The functions are those of `library`, now or later. Throws a std::exception on a bad config.
+  // `target` is as in SessionOptions.
   explicit ProcessFunctionLibraryRuntime(std::shared_ptr<const Graph> library,
-                                         const ConfigProto& config = {});
+                                         const ConfigProto& config = {},
+                                         std::string_view target = {});
   ~ProcessFunctionLibraryRuntime();
 
   const std::vector<DeviceAttributes>& devices() const;
   // Null if there is no such device.
   FunctionLibraryRuntime* GetFLR(const std::string& device_name);
+
+  // It carries tensors between the tasks' runtimes. Null outside a cluster.
+  Rendezvous* rendezvous() const;
 
   // Tensor i goes under the name `key_prefix` followed by i.
   static Status SendTensors(const std::string& source_device, const std::string& target_device,
@@ -122,6 +129,8 @@ class ProcessFunctionLibraryRuntime : public FunctionLibraryRuntime {
                                   StatusCallback done);
 
   // For the runtime. These throw.
+  ProcessFunctionLibraryRuntime(std::shared_ptr<const Graph> library, const ConfigProto& config,
+                                const std::shared_ptr<Job>& job);
   Environment& environment() const { return *environment_; }
   int threads() const { return threads_; }
   std::shared_ptr<const Graph> library() const;

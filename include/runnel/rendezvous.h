@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <functional>
 #include <map>
@@ -44,6 +45,11 @@ class Rendezvous {
   // Waits; for at most `timeout_ms`, if that is positive.
   Status Recv(const ParsedKey& key, const Args& args, Tensor* value, bool* is_dead,
               int64_t timeout_ms = 0);
+
+ protected:
+  // One turn of a wait that began at `since`, for a rendezvous whose receivers must help to move
+  // the tensors. False if they need not.
+  virtual bool Advance(std::chrono::steady_clock::time_point /*since*/) { return false; }
 };
 
 // Within one process. Deleting it aborts the receivers that still wait.
@@ -55,6 +61,8 @@ class LocalRendezvous final : public Rendezvous {
   Status Send(const ParsedKey& key, const Args& args, const Tensor& value, bool is_dead) override;
   void RecvAsync(const ParsedKey& key, const Args& args, DoneCallback done) override;
   void StartAbort(const Status& status) override;
+  // Nothing more will be sent: the receivers that wait, and later ones that find no value, fail.
+  void Close(const Status& status);
 
  private:
   // A value that waits for a receiver, or, if `done` is set, a receiver that waits for a value.
@@ -71,7 +79,7 @@ class LocalRendezvous final : public Rendezvous {
   void Cancel(const std::string& key, const CancellationManager* manager, CancellationToken token);
 
   std::mutex mutex_;
-  Status status_;
+  Status status_, closed_;
   std::multimap<std::string, Item> items_;  // Those of one key are of one kind, the oldest first.
 };
 

@@ -19,6 +19,14 @@ TF_CAPI_EXPORT void Runnel_SetCpuDevices(TF_SessionOptions* options, int count);
 /* Whether a node whose device is missing runs elsewhere. */
 TF_CAPI_EXPORT void Runnel_SetSoftPlacement(TF_SessionOptions* options, bool allow);
 
+/* Several processes. A session whose target is "mpi" (TF_SetTarget) has the devices of all the
+ * processes that were started with this one. */
+
+/* Loads the MPI plug-in if need be, and gives this process's rank and the number of ranks. */
+TF_CAPI_EXPORT void Runnel_JoinCluster(int* rank, int* size, TF_Status* status);
+/* Waits until every rank has called it, for at most `milliseconds` if that is positive. */
+TF_CAPI_EXPORT void Runnel_Barrier(int64_t milliseconds, TF_Status* status);
+
 /* The signatures of a session that TF_LoadSessionFromSavedModel() made, which owns them. */
 
 typedef struct Runnel_Endpoint {

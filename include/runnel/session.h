@@ -18,7 +18,8 @@ class PlanCache;
 class ProcessFunctionLibraryRuntime;
 
 struct SessionOptions {
-  std::string target;  // Only "", this process, is supported.
+  // "" for this process, or "mpi" for all that were started with it: see runnel/distributed.h.
+  std::string target;
   ConfigProto config;
   // If set, sees each block after each of the compiler's passes.
   std::function<void(std::string_view pass, const Block&)> trace = {};

@@ -37,8 +37,8 @@ class Optimizer {
   virtual ~Optimizer() = default;
 
   Step Minimize(const Scope& scope, const Output& loss, const OutputList& variables) const;
-  Step ApplyGradients(const Scope& scope, const OutputList& gradients,
-                      const OutputList& variables) const;
+  virtual Step ApplyGradients(const Scope& scope, const OutputList& gradients,
+                              const OutputList& variables) const;
 
  protected:
   class Updates;
@@ -48,6 +48,8 @@ class Optimizer {
       : name_(name), learning_rate_(learning_rate) {}
 
  private:
+  friend class DistributedOptimizer;
+
   virtual void AddUpdates(Updates& updates) const = 0;
 
   const char* name_;

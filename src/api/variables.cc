@@ -1,5 +1,7 @@
 #include "runnel/variables.h"
 
+#include <set>
+
 #include "graph/graph.h"
 
 namespace runnel {
@@ -33,8 +35,10 @@ Operation AddInitializer(const Scope& scope, const Output& variable, const Input
 
 OutputList GetCollection(const Graph& graph, std::string_view collection) {
   OutputList variables;
-  for (const Operation& initializer : Initializers(graph, collection))
-    variables.push_back(initializer.input(0));
+  std::set<Output> seen;  // A DistributedOptimizer adds a second initializer.
+  for (const Operation& initializer : Initializers(graph, collection)) {
+    if (seen.insert(initializer.input(0)).second) variables.push_back(initializer.input(0));
+  }
   return variables;
 }
 

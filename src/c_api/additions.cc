@@ -2,6 +2,7 @@
 #include <deque>
 
 #include "c_api/session.h"
+#include "runnel/distributed.h"
 #include "runnel/prepared_call.h"
 #include "runnel/runnel.h"
 
@@ -74,6 +75,19 @@ void Runnel_SetCpuDevices(TF_SessionOptions* options, int count) {
 
 void Runnel_SetSoftPlacement(TF_SessionOptions* options, bool allow) {
   Configure(options, [&](ConfigProto& config) { config.allow_soft_placement = allow; });
+}
+
+void Runnel_JoinCluster(int* rank, int* size, TF_Status* status) {
+  Guarded(status, [&] {
+    World world;
+    ThrowIfError(World::Join(&world));
+    Required(rank, "rank") = world.rank;
+    Required(size, "size") = world.size;
+  });
+}
+
+void Runnel_Barrier(int64_t milliseconds, TF_Status* status) {
+  Guarded(status, [&] { ThrowIfError(World::Barrier(milliseconds)); });
 }
 
 const Runnel_Signature* Runnel_ListSignatures(TF_Session* session, int* count, TF_Status* status) {

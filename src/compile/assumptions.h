@@ -30,6 +30,11 @@ class Assumptions {
 
   void TrustNothing() { most_ = Trust::kNothing; }
 
+  // Tasks that share a step must compile it alike, and each sees only its own variables. They
+  // take no value for granted, and only the shapes that nodes declare.
+  void TrustOnlyDeclarations();
+  void Declare(Variable& variable, const Shape& shape) { declared_.emplace(&variable, shape); }
+
   // Whether the attempt assumed too much. If so, the next attempt begins.
   bool MustRetry();
   std::vector<Assumption> List() const;
@@ -38,6 +43,7 @@ class Assumptions {
   using Trust = Variable::Trust;
   struct Record {
     Variable::Snapshot snapshot;
+    Shape shape;
     Trust allowed = Trust::kValue;
     Trust used = Trust::kNothing;
   };
@@ -46,6 +52,9 @@ class Assumptions {
 
   Trust most_ = Trust::kValue;
   std::map<Variable*, Record> records_;
+  std::map<Variable*, Shape> declared_;
+  bool only_declarations_ = false;
+  bool outdated_ = false;  // The attempt began before that was set.
 };
 
 }  // namespace runnel

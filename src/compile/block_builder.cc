@@ -72,6 +72,29 @@ Values BlockBuilder::Emit(std::string_view name, Values inputs, Attrs attrs, std
 
 Values BlockBuilder::Emit(const OpType& op, Values inputs, Attrs attrs, std::any payload,
                           std::span<const DType> output_types) {
+  std::optional<Homes>& homes = compilation_.homes;
+  if (!homes)
+    return EmitHere(op, std::move(inputs), std::move(attrs), std::move(payload), output_types);
+  const int asked = compilation_.device;
+  const int device = compilation_.device = homes->DeviceFor(inputs, asked);
+  if (!compilation_.environment.devices.IsOwn(device))
+    compilation_.assumptions.TrustOnlyDeclarations();
+  const bool is_source = inputs.empty();
+  Values outputs = EmitHere(op, std::move(inputs), attrs, std::move(payload), output_types);
+  compilation_.device = asked;
+  if (!is_source || outputs.empty() || outputs[0]->dtype != DType::kResource ||
+      !outputs[0]->constant)
+    return outputs;
+  homes->Settle(*outputs[0], device);
+  auto* variable = dynamic_cast<Variable*>(outputs[0]->constant.item<Handle>().get());
+  // To the oldest op, no dimensions meant any.
+  if (variable && op.name() != "Variable")
+    compilation_.assumptions.Declare(*variable, ToShape(*attrs.Get(op.def, "shape").shape));
+  return outputs;
+}
+
+Values BlockBuilder::EmitHere(const OpType& op, Values inputs, Attrs attrs, std::any payload,
+                              std::span<const DType> output_types) {
   if (++compilation_.calls > kMaxCalls) {
     Fail(Code::kResourceExhausted,
          "the graph has more than {} calls once its functions are inlined", kMaxCalls);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compile/assumptions.h"
+#include "compile/homes.h"
 #include "graph/builder.h"
 
 namespace runnel {
@@ -16,9 +17,10 @@ struct Compilation {
   std::unordered_map<const TensorProto*, Tensor> stored_tensors = {};
   int64_t calls = 0;  // All that were asked for, lowered and folded ones too.
   int64_t folded_bytes = 0;
-  int device = 0;           // Of the calls that follow.
-  bool scheduling = false;  // The block is the expansion of one step.
-  bool inferring = false;   // The block will never run: only its shapes and small constants matter.
+  std::optional<Homes> homes = {};  // Only in a cluster.
+  int device = 0;                   // Of the calls that follow.
+  bool scheduling = false;          // The block is the expansion of one step.
+  bool inferring = false;  // The block will never run: only its shapes and small constants matter.
 };
 
 // Appends calls to a block. On the way it infers shapes, lowers, folds constants and merges
@@ -62,6 +64,8 @@ class BlockBuilder : public Builder {
     bool operator()(const Call* a, const Call* b) const;
   };
 
+  Values EmitHere(const OpType& op, Values inputs, Attrs attrs, std::any payload,
+                  std::span<const DType> output_types);
   Lowered Simplify(const Call& call);
   Lowered Widen(const Call& call);
   Lowered FoldIfSmall(const Call& call);

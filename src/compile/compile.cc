@@ -2,6 +2,7 @@
 
 #include "compile/inliner.h"
 #include "compile/partition.h"
+#include "compile/recipe.h"
 
 namespace runnel {
 namespace {
@@ -20,7 +21,7 @@ std::shared_ptr<Block> Translate(const Program& program, Compilation& compilatio
       feed.value = facts[i].value ? b.Constant(facts[i].value) : parameter;
   }
   for (const Node* node : program.done) feeds[{node, Port::kControl}] = {};
-  compilation.device = program.device;
+  compilation.device = program.device.value_or(compilation.environment.devices.own());
   const Bindings fetched =
       Inliner(program.graph->functions(), compilation.environment.devices)
           .Compile(scope, *program.nodes, feeds, signature.fetches, signature.targets);
@@ -38,15 +39,11 @@ std::shared_ptr<Block> Translate(const Program& program, Compilation& compilatio
   return scope.block();
 }
 
-}  // namespace
-
-Compiled Compile(const Program& program, Environment& environment,
-                 std::span<const FeedFact> feeds) {
-  Compilation compilation = {environment};
+std::shared_ptr<Block> TranslateSoundly(const Program& program, Compilation& compilation,
+                                        std::span<const FeedFact> feeds) {
   // A handle that is fed may be that of any variable.
   if (std::ranges::count(feeds, DType::kResource, &FeedFact::dtype) > 0)
     compilation.assumptions.TrustNothing();
-  const Assumption unedited = {&program.graph->revision(), program.graph->revision()};
   std::shared_ptr<Block> block;
   do {
     compilation.calls = 0;
@@ -58,10 +55,39 @@ Compiled Compile(const Program& program, Environment& environment,
       if (!compilation.assumptions.MustRetry()) throw;
     }
   } while (block == nullptr || compilation.assumptions.MustRetry());
-  Compiled compiled = {PlanOnDevices(compilation, std::move(block)),
-                       compilation.assumptions.List()};
+  compilation.device = compilation.environment.devices.own();
+  return block;
+}
+
+}  // namespace
+
+Compiled Compile(const Program& program, Environment& environment,
+                 std::span<const FeedFact> feeds) {
+  const Devices& devices = environment.devices;
+  Compilation compilation = {environment};
+  if (environment.job) compilation.homes.emplace(devices, devices.own());
+  const Assumption unedited = {&program.graph->revision(), program.graph->revision()};
+  const auto recipe = [&](uint64_t fingerprint) {
+    return Recipe::Write(program, devices, feeds, fingerprint);
+  };
+  Compiled compiled = {
+      PlanOnDevices(compilation, TranslateSoundly(program, compilation, feeds), recipe),
+      compilation.assumptions.List()};
   compiled.assumptions.push_back(unedited);
   return compiled;
+}
+
+Share CompileShare(const Recipe& recipe, std::shared_ptr<const Graph> library,
+                   Environment& environment) {
+  Share share = {recipe.ToProgram(std::move(library))};
+  Compilation compilation = {.environment = environment,
+                             .homes = Homes(environment.devices, recipe.caller)};
+  compilation.assumptions.TrustOnlyDeclarations();
+  compilation.assumptions.MustRetry();  // Nothing has been attempted yet.
+  const std::shared_ptr<Block> block =
+      TranslateSoundly(share.program, compilation, recipe.ToFacts());
+  share.parts = OwnParts(compilation, *block, recipe.fingerprint);
+  return share;
 }
 
 }  // namespace runnel

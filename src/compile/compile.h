@@ -6,9 +6,11 @@
 
 #include "compile/assumptions.h"
 #include "graph/graph.h"
-#include "plan/plan.h"
+#include "plan/parts.h"
 
 namespace runnel {
+
+struct Recipe;
 
 // What a run feeds, fetches and merely runs.
 struct Signature {
@@ -23,7 +25,7 @@ struct Program {
   std::shared_ptr<const Graph> graph;  // It has the functions.
   std::shared_ptr<const NodeSet> nodes;
   Signature signature;
-  int device = 0;  // For nodes that name none.
+  std::optional<int> device = {};  // For nodes that name none; by default, this process's first.
   // Nodes that an earlier part of the run has run. Whatever is needed of them is fed.
   std::vector<const Node*> done = {};
   // A fetch may be from a branch that is not taken. Each is then preceded by whether it is alive.
@@ -47,5 +49,13 @@ struct Compiled {
 };
 
 Compiled Compile(const Program& program, Environment& environment, std::span<const FeedFact> feeds);
+
+// This task's parts of a step that another has compiled.
+struct Share {
+  Program program;
+  Parts parts;
+};
+Share CompileShare(const Recipe& recipe, std::shared_ptr<const Graph> library,
+                   Environment& environment);
 
 }  // namespace runnel

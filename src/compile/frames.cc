@@ -86,14 +86,18 @@ class Orderer {
     std::vector<const Node*> pending(roots.begin(), roots.end());
     std::vector<const Node*> first;
     OvertakenReads overtaken;
-    std::map<int, const Node*> sends;  // They go before any receive can wait, oldest first.
+    // They go before any receive can wait, oldest first. So do collectives, which then meet
+    // whatever each member fetches.
+    std::map<int, const Node*> sends;
     Search search;
     for (size_t i = 0; i < pending.size(); ++i) {
       search.From(
           pending[i], [&](const Node& node, auto& needed) { AddInputs(node, needed); },
           [&](const Node& node) {
             Place(node, pending);
-            if (node.role() == Role::kSend && scope_of_[node.id] == &top_) sends[node.id] = &node;
+            const bool awaited =
+                node.role() == Role::kSend || (node.op && node.op->Has(kCollective));
+            if (awaited && scope_of_[node.id] == &top_) sends[node.id] = &node;
             if (overtaken.Note(node) && scope_of_[node.id] == &top_ && node.role() == Role::kNone)
               first.push_back(&node);
             // TensorFlow starts these at once, so they see a variable before any unordered write.

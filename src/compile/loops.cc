@@ -83,6 +83,11 @@ class RolledLoop {
     condition->block()->results = {go_on ? b.Import(go_on)
                                          : b.Constant(Tensor::Scalar(DType::kBool, 0))};
 
+    Compilation& compilation = outer_.compilation();
+    const int asked = compilation.device;
+    const int device = compilation.homes ? compilation.homes->DeviceForLoop(*condition->block(),
+                                                                            *body->block(), asked)
+                                         : asked;
     Loop loop = {condition->block(), body->block()};
     Values inputs;
     std::vector<DType> dtypes;
@@ -95,10 +100,12 @@ class RolledLoop {
     for (GuardedBlock* part : {&*condition, &*body}) {
       inputs.insert(inputs.end(), part->builder().captures().begin(),
                     part->builder().captures().end());
-      Optimize(outer_.compilation(), *part->block());
+      Optimize(compilation, *part->block());
     }
     outer_.builder().origin = origin;
+    compilation.device = device;
     const Values outputs = outer_.Under(guard_).Emit("_Loop", inputs, {{"Tout", dtypes}}, loop);
+    compilation.device = asked;
     Values after = initial_;
     for (size_t i = 0, next = 0; i < after.size(); ++i) {
       if (varies_[i]) after[i] = outputs[next++];

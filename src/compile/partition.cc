@@ -1,14 +1,18 @@
 // Each part keeps the block's order, a send follows its value at once, and a receive comes just
 // before its first use. So no two parts can wait for each other.
+//
+// Parts on other tasks have neither parameters nor results. The caller's part sends and receives
+// for them, and waits for their ends.
 #include "compile/partition.h"
 
 #include <algorithm>
 #include <map>
 
+#include "compile/overlap.h"
 #include "compile/passes.h"
 #include "compile/rewriter.h"
 #include "compile/schedule.h"
-#include "plan/parts.h"
+#include "tasks/job.h"
 
 namespace runnel {
 namespace {
@@ -16,31 +20,64 @@ namespace {
 class Splitter {
  public:
   Splitter(Compilation& compilation, const Block& whole)
-      : compilation_(compilation), whole_(whole) {}
-
-  Parts Run() && {
-    for (size_t position = 0; position < whole_.calls.size(); ++position) {
-      whole_.calls[position]->position = now_ = position;
-      Copy(*whole_.calls[position]);
+      : compilation_(compilation),
+        devices_(compilation.environment.devices),
+        whole_(whole),
+        feeder_{.device =
+                    compilation.homes ? compilation.homes->caller() : whole.calls[0]->device} {
+    for (const Call* call : whole_.calls)
+      PieceOf(call->device).starts_left += call->Is("_StartCollective");
+    for (Call* call : whole_.calls) {
+      call->position = ++now_;
+      try {
+        Copy(*call);
+      } catch (...) {
+        call->Rethrow();
+      }
     }
     ++now_;
-    Parts parts;
     for (size_t i = 0; const Value* result : whole_.results) {
-      Piece& piece = result->producer ? PieceOf(result->producer->device) : pieces_.begin()->second;
+      const bool stays = result->producer && IsCallers(result->producer->device);
+      Piece& piece = PieceOf(stays ? result->producer->device : feeder_.device);
       piece.block->results.push_back(Local(piece, result));
       piece.results.push_back(i++);
     }
+    for (const auto& [device, piece] : pieces_) {
+      if (!IsCallers(device))
+        Transfer({.device = device, .position = now_}, nullptr, PieceOf(feeder_.device));
+    }
+  }
+
+  // The other tasks that have parts.
+  std::vector<int> Servers() const {
+    std::vector<int> tasks;
+    for (const auto& [device, piece] : pieces_) {
+      const int task = devices_.TaskOf(device);
+      if (!IsCallers(device) && (tasks.empty() || tasks.back() != task)) tasks.push_back(task);
+    }
+    return tasks;
+  }
+
+  // Those of this task.
+  Parts Finish() && {
+    Parts parts = {.job = compilation_.environment.job.get()};
     for (auto& [device, piece] : pieces_) {
+      if (!devices_.IsOwn(device)) continue;
       for (const auto& [order, call] : piece.calls) piece.block->calls.push_back(call);
       Optimize(compilation_, *piece.block);
       Plan plan = Schedule(piece.block);
       plan.device = device;
-      parts.push_back({std::make_shared<Runner>(std::move(plan)), piece.inputs, piece.results});
+      parts.own.push_back({std::make_shared<Runner>(std::move(plan)), piece.inputs, piece.results});
     }
     return parts;
   }
 
  private:
+  struct Effects {
+    const Call* last = nullptr;
+    const Call* last_write = nullptr;
+  };
+
   struct Piece {
     int device;
     std::shared_ptr<Block> block = std::make_shared<Block>();
@@ -48,11 +85,16 @@ class Splitter {
         {};  // Twice the position in the whole; plus one, for a send.
     std::map<const Value*, Value*> values = {};
     std::vector<size_t> inputs = {}, results = {};
-    const Call* last_effect = nullptr;
-    const Call* last_write = nullptr;
+    // Element n is for the calls that have waited for at most n collectives.
+    std::vector<Effects> effects = {{}};
+    size_t starts = 0, starts_left = 0;  // Of collectives.
     std::map<int, const Call*> awaited =
         {};  // By device: its latest call that is known to be over.
   };
+
+  bool IsCallers(int device) const {
+    return devices_.TaskOf(device) == devices_.TaskOf(feeder_.device);
+  }
 
   Piece& PieceOf(int device) {
     const auto [entry, fresh] = pieces_.try_emplace(device, Piece{device});
@@ -81,25 +123,34 @@ class Splitter {
     Append(piece, 2 * now_, std::move(copy));
   }
 
-  // A write waits for all earlier effects on other devices, and a read for their writes.
+  // A write waits for all earlier effects on other devices, and a read for their writes; but not
+  // for those behind a collective that this device has yet to start.
   void KeepOrder(Piece& piece, const Call& call) {
     const bool writes = !call.op->Has(kReadOnly);
     for (auto& [device, other] : pieces_) {
-      const Call* earlier = writes ? other.last_effect : other.last_write;
+      const bool may_owe = piece.starts_left > 0 && piece.starts < other.effects.size();
+      const Effects& effects = may_owe ? other.effects[piece.starts] : other.effects.back();
+      const Call* earlier = writes ? effects.last : effects.last_write;
       const Call*& awaited = piece.awaited[device];
       if (&other == &piece || !earlier || (awaited && awaited->position >= earlier->position))
         continue;
       Transfer(*(awaited = earlier), nullptr, piece);
     }
-    piece.last_effect = &call;
-    if (writes) piece.last_write = &call;
+    if (call.Is("_StartCollective")) {
+      ++piece.starts;
+      --piece.starts_left;
+    }
+    if (call.Is("_FinishCollective")) piece.effects.push_back(piece.effects.back());
+    piece.effects.back().last = &call;
+    if (writes) piece.effects.back().last_write = &call;
   }
 
   Value* Local(Piece& piece, const Value* value) {
     if (const auto known = piece.values.find(value); known != piece.values.end())
       return known->second;
-    if (value->producer) {
-      Transfer(*value->producer, const_cast<Value*>(value), piece);
+    if (compilation_.homes) compilation_.homes->CheckAt(*value, piece.device);
+    if (value->producer || (!value->constant && !IsCallers(piece.device))) {
+      Transfer(value->producer ? *value->producer : feeder_, const_cast<Value*>(value), piece);
       return piece.values[value];
     }
     Value* local = piece.values[value] = piece.block->NewValue(value->dtype, value->shape);
@@ -113,7 +164,15 @@ class Splitter {
   // Both ends have the value's guard, so nothing is sent for a branch that is not taken.
   void Transfer(const Call& source, Value* value, Piece& to) {
     Piece& from = PieceOf(source.device);
-    const Edge edge = {{.full_key = std::to_string(edges_++)}, value ? value->shape : Shape()};
+    const int sender = devices_.TaskOf(from.device);
+    const int receiver = devices_.TaskOf(to.device);
+    if (value && IsHandle(value->dtype) && sender != receiver)
+      Fail(Code::kUnimplemented, "a {} cannot pass from task {} to task {}", value->dtype, sender,
+           receiver);
+    const Edge edge = {{.src_device = devices_.list()[from.device].name,
+                        .dst_device = devices_.list()[to.device].name,
+                        .full_key = std::to_string(edges_++)},
+                       value ? value->shape : Shape()};
     const auto end = [&](Piece& piece, std::string_view op) {
       return Call{.op = FindOp(op),
                   .payload = edge,
@@ -131,18 +190,59 @@ class Splitter {
   }
 
   Compilation& compilation_;
+  const Devices& devices_;
   const Block& whole_;
+  const Call feeder_;  // Stands for the caller, before the first call.
   std::map<int, Piece> pieces_;
   size_t now_ = 0;
   int edges_ = 0;
 };
 
+void Arrange(const Compilation& compilation, Block& block) {
+  if (compilation.environment.devices.size() > 1) RemoveDeadCode(block);
+  OverlapCollectives(block);
+}
+
+uint64_t Fingerprint(const Block& block) {
+  uint64_t hash = 0;
+  const auto add = [&](uint64_t number) { hash = (hash ^ number) * 0x100000001b3; };
+  for (const Call* call : block.calls) {
+    for (const char letter : call->op->name()) add(letter);
+    add(call->device);
+    for (const Value* input : call->inputs) {
+      add(input->producer ? input->producer->position : -1);
+      for (const int64_t dim : input->shape) add(dim);
+    }
+  }
+  return hash;
+}
+
 }  // namespace
 
-Plan PlanOnDevices(Compilation& compilation, std::shared_ptr<Block> block) {
-  if (compilation.environment.devices.size() > 1) RemoveDeadCode(*block);
-  const int device = block->calls.empty() ? 0 : block->calls[0]->device;
-  if (std::ranges::all_of(block->calls, [&](const Call* call) { return call->device == device; })) {
+Parts OwnParts(Compilation& compilation, Block& block, uint64_t fingerprint) {
+  Arrange(compilation, block);
+  Splitter splitter(compilation, block);
+  if (Fingerprint(block) != fingerprint)
+    Fail(Code::kInternal,
+         "two tasks compiled a step differently; do all run the same release of Runnel?");
+  return std::move(splitter).Finish();
+}
+
+Plan PlanOnDevices(Compilation& compilation, std::shared_ptr<Block> block,
+                   FunctionRef<std::string(uint64_t)> recipe) {
+  const Devices& devices = compilation.environment.devices;
+  Arrange(compilation, *block);
+  for (const Value* result : block->results) {
+    if (compilation.homes) compilation.homes->CheckAt(*result, devices.own());
+  }
+  const int device = block->calls.empty() ? devices.own() : block->calls[0]->device;
+  if (devices.IsOwn(device) &&
+      std::ranges::all_of(block->calls, [&](const Call* call) { return call->device == device; })) {
+    for (const Call* call : block->calls) {
+      for (const Value* input : call->inputs) {
+        if (compilation.homes) compilation.homes->CheckAt(*input, device);
+      }
+    }
     Optimize(compilation, *block);
     Plan plan = Schedule(std::move(block));
     plan.device = device;
@@ -153,8 +253,15 @@ Plan PlanOnDevices(Compilation& compilation, std::shared_ptr<Block> block) {
   for (const Value* parameter : block->parameters) b.Parameter(parameter->dtype, parameter->shape);
   std::vector<DType> dtypes;
   for (const Value* result : block->results) dtypes.push_back(result->dtype);
-  outer->results =
-      b.Emit("_Parts", outer->parameters, {{"Tout", dtypes}}, Splitter(compilation, *block).Run());
+  Splitter splitter(compilation, *block);
+  std::shared_ptr<const SharedPlan> shared;
+  if (std::vector<int> servers = splitter.Servers(); !servers.empty()) {
+    shared = std::make_shared<SharedPlan>(*compilation.environment.job, std::move(servers),
+                                          recipe(Fingerprint(*block)));
+  }
+  Parts parts = std::move(splitter).Finish();
+  parts.shared = std::move(shared);
+  outer->results = b.Emit("_Parts", outer->parameters, {{"Tout", dtypes}}, std::move(parts));
   return Schedule(outer);
 }
 

@@ -55,26 +55,38 @@ int Placement::Choose(std::span<const Node* const> askers, int inherited) const 
   std::vector<int> left(devices_.size());
   std::iota(left.begin(), left.end(), 0);
   for (const Node* asker : askers) {
+    const auto narrow = [&](const DeviceName& name) {
+      const auto refused = [&](int device) { return !devices_.Admits(name, device); };
+      if (std::ranges::all_of(left, refused)) return false;
+      std::erase_if(left, refused);
+      return true;
+    };
+    DeviceName name;
     const Status granted = Catching([&] {
+      name = DeviceName::Parse(asker->def.device);
       devices_.Get(asker->def.device);
-      const DeviceName name = DeviceName::Parse(asker->def.device);
-      std::vector<int> both = left;
-      std::erase_if(both, [&](int device) { return !devices_.Admits(name, device); });
-      Require(!both.empty(), "it asks for '{}', but is colocated with '{}', which asks for '{}'",
+      Require(narrow(name), "it asks for '{}', but is colocated with '{}', which asks for '{}'",
               asker->def.device, askers[0]->name(), askers[0]->def.device);
-      left = std::move(both);
     });
-    if (!granted.ok() && !devices_.soft() && (devices_.counted() || !asker->imported)) {
+    if (granted.ok()) continue;
+    // A node keeps its task, even if that lacks the device.
+    const bool task_missing = devices_.in_cluster() && name.task &&
+                              name.job.value_or(std::string(kWorkerJob)) == kWorkerJob &&
+                              !narrow({.task = name.task});
+    if (!devices_.soft() && (devices_.counted() || !asker->imported || task_missing)) {
       Fail(Code::kInvalidArgument,
            "cannot place '{}': {}; allow_soft_placement lets it run elsewhere", asker->name(),
            granted.message());
     }
   }
-  return std::ranges::count(left, inherited) > 0 ? inherited : left[0];
+  if (std::ranges::count(left, inherited) > 0) return inherited;
+  const auto near = std::ranges::find(left, devices_.TaskOf(inherited),
+                                      [&](int device) { return devices_.TaskOf(device); });
+  return near == left.end() ? left[0] : *near;
 }
 
 int Placement::DeviceOf(const NodeSet& nodes, const Node& node, int inherited) {
-  if (devices_.size() == 1) {
+  if (devices_.size() == 1 && !devices_.in_cluster()) {
     const Node* asker = &node;
     const bool open = node.def.device.empty() || (node.imported && !devices_.counted());
     return open ? 0 : Choose({&asker, 1}, 0);

@@ -5,7 +5,9 @@
 
 #include <bit>
 #include <cstdlib>
+#include <deque>
 #include <memory>
+#include <mutex>
 #include <new>
 
 #include "core/cpu.h"
@@ -31,9 +33,73 @@ constinit thread_local BufferPool* pool_in_use = nullptr;
 constexpr size_t kLargeBytes = 256 << 10;
 std::atomic<bool> freed_large = false;
 
+// The large blocks that were freed last. Whoever finds it in use goes to the allocator instead.
+class Recycler {
+ public:
+  void* Take(size_t bytes) {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+      const auto found = std::ranges::find(blocks_, bytes, &Block::second);
+      if (found != blocks_.end()) {
+        void* block = found->first;
+        bytes_ -= bytes;
+        blocks_.erase(found);
+        return block;
+      }
+    }
+    return std::malloc(bytes);
+  }
+
+  void Give(void* block, size_t bytes) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return std::free(block);
+    blocks_.emplace_front(block, bytes);
+    bytes_ += bytes;
+    Shrink(kMostBytes);
+  }
+
+  void Clear() {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) Shrink(0);
+  }
+
+ private:
+  using Block = std::pair<void*, size_t>;
+  static constexpr size_t kMostBytes = 256 << 20;
+
+  void Shrink(size_t most) {
+    for (; bytes_ > most; blocks_.pop_back()) {
+      std::free(blocks_.back().first);
+      bytes_ -= blocks_.back().second;
+    }
+  }
+
+  std::mutex mutex_;
+  std::deque<Block> blocks_;
+  size_t bytes_ = 0;
+};
+
+std::atomic<Recycler*> recycler = nullptr;
+
+Recycler* RecyclerFor(size_t bytes) { return bytes >= kLargeBytes ? recycler.load() : nullptr; }
+
+void* Allocate(size_t bytes) {
+  Recycler* large = RecyclerFor(bytes);
+  return large ? large->Take(bytes) : std::malloc(bytes);
+}
+
+void Free(void* block, size_t bytes) {
+  Recycler* large = RecyclerFor(bytes);
+  large ? large->Give(block, bytes) : std::free(block);
+}
+
 }  // namespace
 
+void RecycleLargeBuffers() {
+  static auto* const kept = new Recycler;
+  recycler = kept;
+}
+
 void ReturnFreedMemory() {
+  if (Recycler* large = recycler) large->Clear();
   if (freed_large.exchange(false, std::memory_order_relaxed)) malloc_trim(0);
 }
 
@@ -72,7 +138,7 @@ Buffer::Buffer(DType dtype, int64_t count) {
   const size_t bytes = count * element;
   size_t room = bytes + kAlignment;
   size_t total = sizeof(Header) + room;
-  void* block = pool_in_use ? pool_in_use->Take(total) : std::malloc(total);
+  void* block = pool_in_use ? pool_in_use->Take(total) : Allocate(total);
   if (block == nullptr) {
     Fail(Code::kResourceExhausted, "out of memory for {} elements of {}", count, dtype);
   }
@@ -103,7 +169,7 @@ void Buffer::Release() {
   const size_t total = header_->room;
   if (total >= kLargeBytes) freed_large.store(true, std::memory_order_relaxed);
   std::destroy_at(header_);
-  pool_in_use ? pool_in_use->Give(header_, total) : std::free(header_);
+  pool_in_use ? pool_in_use->Give(header_, total) : Free(header_, total);
 }
 
 Scratch& Scratch::OfThread() {

@@ -71,19 +71,28 @@ std::string DeviceName::ToString() const {
   return name;
 }
 
-Devices::Devices(const ConfigProto& config) : soft_(config.allow_soft_placement) {
+Devices::Devices(const ConfigProto& config, int task, int tasks)
+    : soft_(config.allow_soft_placement), in_cluster_(tasks > 0) {
   const int32_t* given = runnel::Find(config.device_count, "CPU");
   counted_ = given != nullptr;
   const int count = given ? *given : 1;
   if (count < 1) Fail(Code::kNotFound, "there must be a CPU device, but device_count is {}", count);
   Require(count <= kMaxDevices, "there can be {} devices at most, not {}", kMaxDevices, count);
-  for (int id = 0; id < count; ++id) {
-    names_.push_back({"localhost", "CPU", 0, 0, id});
-    list_.push_back({names_.back().ToString(), "CPU", kNominalMemory, NewIncarnation()});
+  per_task_ = count;
+  own_ = task * count;
+  const std::string job(in_cluster_ ? kWorkerJob : "localhost");
+  for (int device = 0; device < std::max(tasks, 1) * count; ++device) {
+    names_.push_back({job, "CPU", 0, TaskOf(device), device % count});
+    // Tasks must agree on the incarnations, and none of them restarts alone.
+    list_.push_back(
+        {names_.back().ToString(), "CPU", kNominalMemory, in_cluster_ ? 1 : NewIncarnation()});
   }
 }
 
 int Devices::Find(const DeviceName& name) const {
+  for (int device = own_; device < own_ + per_task_; ++device) {
+    if (Admits(name, device)) return device;
+  }
   for (int device = 0; device < size(); ++device) {
     if (Admits(name, device)) return device;
   }

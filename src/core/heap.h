@@ -7,4 +7,8 @@ namespace runnel {
 // in use.
 void ReturnFreedMemory();
 
+// From now on, large buffers are kept for reuse until that is called. Tensors from other tasks
+// cannot lie in an arena, and fresh pages cost as much as the transfer that fills them.
+void RecycleLargeBuffers();
+
 }  // namespace runnel

@@ -60,7 +60,13 @@ Status Rendezvous::Recv(const ParsedKey& key, const Args& args, Tensor* value, b
   Status stop;
   const CallerPause pause;
   std::unique_lock lock(mutex);
-  while (!arrived.wait_for(lock, kPollInterval, [&] { return outcome.has_value(); })) {
+  const auto since = Deadline::clock::now();
+  while (!outcome) {
+    lock.unlock();
+    const bool advanced = Advance(since);
+    lock.lock();
+    if (!advanced) arrived.wait_for(lock, kPollInterval, [&] { return outcome.has_value(); });
+    if (outcome) break;
     stop.Update(Catching(ThrowIfStopped));
     if (Deadline::clock::now() >= deadline)
       stop.Update({Code::kDeadlineExceeded, fmt::format("nothing came for '{}'", key.edge_name)});
@@ -111,9 +117,10 @@ void LocalRendezvous::RecvAsync(const ParsedKey& key, const Args& args, DoneCall
                               });
   }
   std::unique_lock lock(mutex_);
-  const Status status = manager && manager->IsCancelled() ? Cancelled() : status_;
+  Status status = manager && manager->IsCancelled() ? Cancelled() : status_;
   const auto first = items_.lower_bound(key.full_key);
   const bool there = first != items_.end() && first->first == key.full_key && !first->second.done;
+  if (!there) status.Update(closed_);
   if (status.ok() && !there) {
     items_.emplace(key.full_key, std::move(receiver));
     return;
@@ -135,6 +142,18 @@ void LocalRendezvous::Cancel(const std::string& key, const CancellationManager* 
   const auto receiver = items_.extract(found);
   lock.unlock();
   receiver.mapped().Finish(Cancelled(), {});
+}
+
+void LocalRendezvous::Close(const Status& status) {
+  std::unique_lock lock(mutex_);
+  closed_.Update(status);
+  std::vector<Item> receivers;
+  std::erase_if(items_, [&](const auto& entry) {
+    if (entry.second.done) receivers.push_back(entry.second);
+    return entry.second.done != nullptr;
+  });
+  lock.unlock();
+  for (const Item& receiver : receivers) receiver.Finish(status, {});
 }
 
 void LocalRendezvous::StartAbort(const Status& status) {

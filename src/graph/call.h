@@ -19,6 +19,7 @@
 namespace runnel {
 
 struct Block;
+class Job;
 struct Node;
 
 // A function, ready to be called by a kernel. Thread-safe.
@@ -27,10 +28,15 @@ using Callee = std::function<std::vector<Tensor>(std::span<const Tensor> argumen
 // What a session shares with all its plans.
 struct Environment {
   Devices devices;
-  ResourceStore resources;
+  // Null outside a cluster. A job's store also serves the steps that other tasks start.
+  std::shared_ptr<Job> job;
+  std::shared_ptr<ResourceStore> store = std::make_shared<ResourceStore>();
+  ResourceStore& resources = *store;
   WeightCache weights;
   // Looks a function up, for the ops that call one at run time.
   std::function<Callee(const NameAttrList& function)> instantiate;
+  // The same, for a call on a device of any task.
+  std::function<Callee(const NameAttrList& function, int device)> instantiate_on;
   std::set<std::string, std::less<>> disabled_passes;
   // If set, sees each block after each pass.
   std::function<void(std::string_view pass, const Block&)> trace;

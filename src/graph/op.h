@@ -55,6 +55,8 @@ enum OpTrait : uint32_t {
   // kTakesHalves.
   kWidensHalves = 1 << 9,
   kTakesHalves = 1 << 10,
+  // The other members of a group wait for it.
+  kCollective = 1 << 11,
 };
 
 // Ops that the compiler interprets itself.

@@ -38,10 +38,18 @@ Kernel PrepareRecv(const Call& c) {
   };
 }
 
-Kernel PrepareRemoteCall(const Call& c) {
-  return [callee = c.environment->instantiate(*c.Attr("f").func)](Context& x) {
+Kernel PrepareRemoteCall(const Call& /*c*/) {
+  struct Callees {
+    std::mutex mutex;
+    std::map<int, Callee> by_device;
+  };
+  return [callees = std::make_shared<Callees>()](Context& x) {
     const Call& call = x.call();
-    call.environment->devices.Get(x.in(0).item<TString>().view());
+    const int device = call.environment->devices.Get(x.in(0).item<TString>().view());
+    std::unique_lock lock(callees->mutex);
+    Callee& callee = callees->by_device[device];
+    if (!callee) callee = call.environment->instantiate_on(*call.Attr("f").func, device);
+    lock.unlock();
     std::vector<Tensor> arguments;
     for (int i = 1; i < call.arity(); ++i) arguments.push_back(x.in(i));
     std::vector<Tensor> results = callee(arguments);
@@ -78,7 +86,7 @@ constexpr Op kOps[] = {
      .traits = kTraits},
     {.signature = "RemoteCall(target: string, args: Tin) -> (output: Tout) {Tin: list(type) >= 1, "
                   "Tout: list(type) >= 1, f: func}",
-     .summary = "Calls a function on the device that `target` names.",
+     .summary = "Calls a function on the device that `target` names, which may be another task's.",
      .prepare = PrepareRemoteCall,
      .traits = kTraits},
 };

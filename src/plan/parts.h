@@ -9,6 +9,9 @@
 
 namespace runnel {
 
+class SharedPlan;
+class TaskRendezvous;
+
 // One device's plan. Its first parameter is the channel to the others.
 struct Part {
   std::shared_ptr<Runner> runner;
@@ -16,7 +19,14 @@ struct Part {
   std::vector<size_t> inputs, results;
 };
 // The payload of "_Parts".
-using Parts = std::vector<Part>;
+struct Parts {
+  std::vector<Part> own;
+  std::shared_ptr<const SharedPlan> shared = {};  // Null unless other tasks have parts.
+  Job* job = nullptr;
+};
+
+// Runs this task's parts of a step that another has begun.
+void RunParts(const Parts& parts, TaskRendezvous& step);
 
 // The payload of "_SendPart" and "_ReceivePart".
 struct Edge {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/tasks.h"
+
 namespace runnel {
 namespace {
 
@@ -64,7 +66,7 @@ PlanCache::PlanCache(Program program, Environment& environment)
 
 PlanCache::~PlanCache() { delete parked_.load(); }
 
-void PlanCache::Run(Feeds feeds, Passing passing, FunctionRef<void(size_t, Tensor&&)> receive) {
+void PlanCache::Run(Feeds feeds, Passing passing, FunctionRef<void(size_t, Tensor&&)> receive) try {
   std::unique_ptr<Lease> lease = Acquire(feeds, false);
   Workspace& workspace = *lease->workspace;
   for (size_t i = 0; i < feeds.size(); ++i) {
@@ -82,6 +84,9 @@ void PlanCache::Run(Feeds feeds, Passing passing, FunctionRef<void(size_t, Tenso
     receive(i, std::move(result));
   }
   Release(std::move(lease));
+} catch (...) {
+  if (environment_.job) ReportFailure(*environment_.job, program_, CurrentStatus());
+  throw;
 }
 
 std::vector<Shape> PlanCache::Prepare(Feeds feeds) {

@@ -7,6 +7,7 @@
 #include "runnel/function_runtime.h"
 #include "runtime/plan_cache.h"
 #include "runtime/run_scope.h"
+#include "runtime/tasks.h"
 
 namespace runnel {
 namespace {
@@ -14,9 +15,10 @@ namespace {
 // Kernels that call functions nest on the stack.
 constexpr int kMaxCalleeDepth = 64;
 
-int ThreadsOf(const ConfigProto& config) {
-  const int asked = config.intra_op_parallelism_threads;
-  return asked == 0 ? UsableCores() : std::clamp(asked, 1, UsableCores());
+int ThreadsOf(const ConfigProto& config, const Job* job) {
+  int threads = config.intra_op_parallelism_threads;
+  if (threads == 0) threads = job ? job->cluster().cores() : UsableCores();
+  return std::clamp(threads, 1, UsableCores());
 }
 
 // RUNNEL_DISABLE_PASSES has names separated by commas, or "all".
@@ -75,6 +77,14 @@ Callee CalleeOf(std::shared_ptr<PlanCache> plans, std::weak_ptr<Environment> env
   };
 }
 
+Environment* NewEnvironment(const ConfigProto& config, const std::shared_ptr<Job>& job) {
+  if (!job) return new Environment{.devices = Devices(config), .disabled_passes = DisabledPasses()};
+  return new Environment{.devices = Devices(config, job->cluster().task(), job->cluster().tasks()),
+                         .job = job,
+                         .store = job->store(),
+                         .disabled_passes = DisabledPasses()};
+}
+
 Rendezvous::ParsedKey KeyOf(const std::string& source, const std::string& target,
                             const std::string& prefix, uint64_t incarnation, size_t index) {
   Rendezvous::ParsedKey key;
@@ -86,17 +96,26 @@ Rendezvous::ParsedKey KeyOf(const std::string& source, const std::string& target
 }  // namespace
 
 ProcessFunctionLibraryRuntime::ProcessFunctionLibraryRuntime(std::shared_ptr<const Graph> library,
-                                                             const ConfigProto& config)
+                                                             const ConfigProto& config,
+                                                             std::string_view target)
+    : ProcessFunctionLibraryRuntime(std::move(library), config, JobOf(target)) {}
+
+ProcessFunctionLibraryRuntime::ProcessFunctionLibraryRuntime(std::shared_ptr<const Graph> library,
+                                                             const ConfigProto& config,
+                                                             const std::shared_ptr<Job>& job)
     : FunctionLibraryRuntime(this, 0),
-      environment_(
-          new Environment{.devices = Devices(config), .disabled_passes = DisabledPasses()}),
-      threads_(ThreadsOf(config)),
+      environment_(NewEnvironment(config, job)),
+      threads_(ThreadsOf(config, job.get())),
       library_(library ? std::move(library) : std::make_shared<Graph>()) {
   ActiveInstructionSet();  // Reports a bad setting now, rather than under some node's name.
   for (int device = 0; device < environment_->devices.size(); ++device)
     runtimes_.push_back(FunctionLibraryRuntime(this, device));
+  device_ = environment_->devices.own();
+  environment_->instantiate_on = [this](const NameAttrList& function, int device) {
+    return CalleeOf(PlansOfFunction(function.name, function.attr, device), environment_);
+  };
   environment_->instantiate = [this](const NameAttrList& function) {
-    return CalleeOf(PlansOfFunction(function.name, function.attr, 0), environment_);
+    return environment_->instantiate_on(function, device_);
   };
 }
 
@@ -104,6 +123,10 @@ ProcessFunctionLibraryRuntime::~ProcessFunctionLibraryRuntime() = default;
 
 const std::vector<DeviceAttributes>& ProcessFunctionLibraryRuntime::devices() const {
   return environment_->devices.list();
+}
+
+Rendezvous* ProcessFunctionLibraryRuntime::rendezvous() const {
+  return environment_->job ? &environment_->job->rendezvous() : nullptr;
 }
 
 FunctionLibraryRuntime* ProcessFunctionLibraryRuntime::GetFLR(const std::string& device_name) {
@@ -163,7 +186,7 @@ void ProcessFunctionLibraryRuntime::Execute(const Options& options, PlanCache& p
   std::optional<StepRecorder> recorder;
   if (options.step_stats) recorder.emplace(environment_->devices, *options.step_stats);
   const RunScope scope({.cancellation = options.cancellation_manager,
-                        .rendezvous = options.rendezvous,
+                        .rendezvous = options.rendezvous ? options.rendezvous : rendezvous(),
                         .recorder = recorder ? &*recorder : nullptr},
                        threads_, args);
   if (options.cancellation_manager) ThrowIfStopped();

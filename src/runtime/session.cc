@@ -12,6 +12,7 @@
 #include "runtime/partial_run.h"
 #include "runtime/request.h"
 #include "runtime/run_scope.h"
+#include "runtime/tasks.h"
 
 namespace runnel {
 namespace {
@@ -30,13 +31,6 @@ struct OpenSessions {
   std::mutex mutex;
   std::set<Session*> sessions;
 };
-
-void CheckTarget(const SessionOptions& options) {
-  if (!options.target.empty()) {
-    Fail(Code::kUnimplemented, "Runnel runs only in this process, not on the target '{}'",
-         options.target);
-  }
-}
 
 void CheckFeeds(const Session::Request& request) {
   Require(request.feeds.size() == request.feed_ports.size(), "expected {} feeds, got {}",
@@ -85,7 +79,7 @@ struct Session::State {
       : created(given != nullptr),
         graph(given ? std::move(given) : std::make_shared<Graph>()),
         timeout_ms(options.config.operation_timeout_in_ms),
-        functions(graph, options.config),
+        functions(graph, options.config, options.target),
         partial_runs(graph, functions.environment()) {
     functions.environment().trace = options.trace;
   }
@@ -102,6 +96,7 @@ struct Session::State {
   const std::shared_ptr<Graph> graph;
   const int64_t timeout_ms;
   ProcessFunctionLibraryRuntime functions;
+  Rendezvous* const between_tasks = functions.rendezvous();
   PartialRuns partial_runs;
   CancellationManager closing;
 
@@ -114,7 +109,6 @@ struct Session::State {
 
 Session::Session(const SessionOptions& options, std::shared_ptr<Graph> graph)
     : state_(std::make_unique<State>(options, std::move(graph))) {
-  CheckTarget(options);
   const std::lock_guard lock(OpenSessions::Get().mutex);
   OpenSessions::Get().sessions.insert(this);
 }
@@ -177,7 +171,7 @@ void Session::Execute(const Request& request, FunctionRef<void()> body) const {
       .cancellation = request.cancellation,
       .deadline = DeadlineAfter(options && options->timeout_in_ms > 0 ? options->timeout_in_ms
                                                                       : state_->timeout_ms),
-      .rendezvous = &rendezvous,
+      .rendezvous = state_->between_tasks ? state_->between_tasks : &rendezvous,
       .pool = request.pools.intra_op_threadpool};
   std::optional<StepRecorder> recorder;
   if (request.metadata && options && options->trace_level != RunOptions::NO_TRACE) {
@@ -327,7 +321,7 @@ Session* NewSession(const SessionOptions& options) {
 
 Status Reset(const SessionOptions& options, const std::vector<std::string>& containers) {
   return Catching([&] {
-    CheckTarget(options);
+    CheckTarget(options.target);
     const std::lock_guard lock(OpenSessions::Get().mutex);
     for (Session* session : OpenSessions::Get().sessions) {
       ThrowIfError(session->Close());
