@@ -31,19 +31,21 @@ test: package $(VENV)/ready
 	$(VENV)/bin/python -m pytest -q
 
 lint: all $(LINT_VENV)/ready
-	@tools/install-packages.sh build test lint octave mpi
+	@tools/install-packages.sh build test lint java octave mpi
 	cmake --preset lint -DRUNNEL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(LINT_VENV)/bin/python
 	$(call sources,'*.h' '*.c' '*.cc') | xargs clang-format-19 --dry-run --Werror
 	$(LINT_VENV)/bin/ruff check
 	$(LINT_VENV)/bin/ruff format --check
 	$(LINT_VENV)/bin/mypy
 	rubocop --cache false --format quiet
+	$(MAKE) -C bindings/java lint
 	$(call sources,'*.c' '*.cc') | xargs -n 1 -P $$(nproc) clang-tidy-19 -p build-lint --quiet
 
 format: $(LINT_VENV)/ready
-	@tools/install-packages.sh lint
+	@tools/install-packages.sh lint java
 	$(call sources,'*.h' '*.c' '*.cc') | xargs clang-format-19 -i
 	$(LINT_VENV)/bin/ruff format
+	$(MAKE) -C bindings/java format
 
 .PHONY: ruby
 ruby: all
@@ -91,6 +93,14 @@ python: all $(PYTHON_VENV)/ready
 	$(PYTHON_VENV)/bin/pip wheel --quiet --disable-pip-version-check --no-build-isolation --no-deps \
 	  --wheel-dir build/dist --config-settings build-dir=build/python \
 	  --config-settings 'cmake.define.CMAKE_CXX_COMPILER_LAUNCHER=$(REUSE_OBJECTS)' .
+
+.PHONY: java junit
+test: java junit
+java: all
+	@tools/install-packages.sh java
+	$(MAKE) -C bindings/java
+junit: java
+	$(MAKE) -C bindings/java junit
 
 clean:
 	rm -rf build build-*

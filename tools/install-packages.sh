@@ -11,6 +11,7 @@ declare -A groups=(
   [fuzz]="clang-19 libclang-rt-19-dev llvm-19"
   [lint]="clang-19 clang-format-19 clang-tidy-19 git rubocop"
   [mpi]="libopenmpi-dev openmpi-bin"
+  [java]="default-jdk-headless make maven"
   [octave]="binutils make octave octave-dev"
   [python]="python3 python3-dev python3-venv"
   [ruby]="ruby ruby-ffi"

@@ -138,6 +138,7 @@ class Scope {
   struct Argument {
     Argument(const Input& input) : inputs(&input, 1), is_list(false) {}
     Argument(const InputList& list) : inputs(list), is_list(true) {}
+    Argument(std::span<const Input> all, bool as_list) : inputs(all), is_list(as_list) {}
 
     std::span<const Input> inputs;
     bool is_list;
@@ -164,8 +165,12 @@ class Scope {
   Scope ClearColocation() const;
 
   // Adds a node of any op, or of one of the graph's functions.
+  Operation AddOp(std::string_view op, std::span<const Argument> inputs, const Attrs& attrs = {},
+                  std::string_view default_name = {}) const;
   Operation AddOp(std::string_view op, std::initializer_list<Argument> inputs,
-                  const Attrs& attrs = {}, std::string_view default_name = {}) const;
+                  const Attrs& attrs = {}, std::string_view default_name = {}) const {
+    return AddOp(op, std::span(inputs), attrs, default_name);
+  }
   // The input itself, or a constant of its value.
   Output AsOutput(const Input& input) const;
   // As far as it is known before anything is fed.

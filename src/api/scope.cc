@@ -108,8 +108,8 @@ Scope Scope::ClearColocation() const {
   return changed;
 }
 
-Operation Scope::AddOp(std::string_view op, std::initializer_list<Argument> inputs,
-                       const Attrs& attrs, std::string_view default_name) const {
+Operation Scope::AddOp(std::string_view op, std::span<const Argument> inputs, const Attrs& attrs,
+                       std::string_view default_name) const {
   const Node* node = nullptr;
   if (!ok()) return Operation(node);
   UpdateStatus(Catching([&] {

@@ -1,0 +1,4 @@
+class FunctionCallFrame {
+  @Cpp("ArgOf(self, index)")
+  public native Tensor GetArg(int index);
+}

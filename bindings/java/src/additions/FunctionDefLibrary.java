@@ -1,0 +1,4 @@
+class FunctionDefLibrary {
+  @Cpp("self.function.push_back(ToLazy(function))")
+  public native @ByRef Self add_function(FunctionDef function);
+}

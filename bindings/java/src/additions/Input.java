@@ -1,0 +1,5 @@
+class Input {
+  @Override
+  @Cpp("self")
+  public native Input asInput();
+}
