@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 from from_source import foreign_libraries
+from ranks import BUILD, mpirun
 from tensorflow.core.framework import op_def_pb2
 from test_octave import save_model
 
@@ -19,19 +20,27 @@ JUNIT = abi.ROOT / "build/java-tools/junit-platform-console-standalone.jar"
 def java(tmp_path_factory):
     home = tmp_path_factory.mktemp("java")
     shutil.copytree(abi.ROOT / "examples/digits", home / "examples/digits")
-    return Java(home, JUNIT)
+    java = Java(home, JUNIT)
+    java.compile((abi.ROOT / "bindings/java/tests").glob("*.java"))
+    return java
 
 
 def test_in_java(java, runnel):
     save_model(java.home / "model")
     ops = op_def_pb2.OpList.FromString(runnel.take_bytes(runnel.GetAllOpList())).op
     (java.home / "ops.txt").write_text("\n".join(op.name for op in ops))
-    java.compile((abi.ROOT / "bindings/java/tests").glob("*.java"))
     # With a heap of one size, the process grows only by native memory.
     machine = ["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-Xcheck:jni"]
     junit = ["execute", "--scan-classpath=classes", "--fail-if-no-tests", "--disable-ansi-colors"]
     printed = java.run(*machine, "org.junit.platform.console.ConsoleLauncher", *junit)
     assert "WARNING" not in printed
+
+
+def test_two_ranks(java):
+    plugin = ["-x", f"LD_LIBRARY_PATH={BUILD}/lib/runnel"]
+    job = mpirun(2, *plugin, *java.command("Ranks"), cwd=java.home)
+    assert (job.returncode, job.stderr) == (0, "")
+    assert sorted(job.stdout.splitlines()) == ["rank 0", "rank 1"]
 
 
 def test_the_examples_give_what_their_comments_say(java):

@@ -22,9 +22,12 @@ class Java:
         flags = ["-Xlint:all,-path", "-Werror", "-encoding", "UTF-8", "-d", "classes"]
         self._call("javac", "-cp", self.path, *flags, *map(str, sources))
 
+    def command(self, *arguments: str) -> list[str]:
+        return ["java", "-cp", self.path, f"-Duser.home={self.home}", *arguments]
+
     def run(self, *arguments: str) -> str:
         """What the program prints. It must write nothing to standard error."""
-        return self._call("java", "-cp", self.path, f"-Duser.home={self.home}", *arguments)
+        return self._call(*self.command(*arguments))
 
     def _call(self, *command: str) -> str:
         result = subprocess.run(

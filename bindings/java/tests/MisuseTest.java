@@ -163,7 +163,7 @@ class MisuseTest {
         () -> new FunctionCallFrame(make(DataTypeVector.class), make(DataTypeVector.class)));
     either(Rendezvous.class, LocalRendezvous::new);
     either(KernelAndDevice.class, () -> new KernelAndDeviceOp(make(FunctionLibraryRuntime.class)));
-    either(Optimizer.class, SGD::new, Adam::new);
+    either(Optimizer.class, SGD::new, Adam::new, () -> new DistributedOptimizer(new SGD()));
     either(
         ResourceVariable.class,
         () -> new ResourceVariable(scope, Tensor.of(1f)).handle(make(Output.class)));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runnel/client_session.h"
+#include "runnel/distributed.h"
 #include "runnel/eager.h"
 #include "runnel/graph_runner.h"
 #include "runnel/linalg.h"

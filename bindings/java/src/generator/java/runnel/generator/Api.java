@@ -72,6 +72,7 @@ final class Api {
           holder("Optimizer::Step"),
           holder("SGD"),
           holder("Adam"),
+          holder("DistributedOptimizer").without("allocate"),
           value("SessionOptions"),
           value("CallableOptions"),
           value("DeviceAttributes"),
@@ -91,6 +92,8 @@ final class Api {
           value("FunctionLibraryRuntime::InstantiateOptions"),
           holder("FunctionLibraryRuntime::Options"),
           owner("ProcessFunctionLibraryRuntime").without("library ReplaceLibrary"),
+          owner("DistributedFunctionLibraryRuntime"),
+          value("World"),
           holder("KernelAndDevice"),
           holder("KernelAndDeviceOp").only("allocate"),
           holder("KernelAndDeviceFunc").only("allocate"),
@@ -131,10 +134,10 @@ final class Api {
               "Concat Split DeepCopy InvertMatrix InvertPositiveDefinite ImportGraphDef"
                   + " ReadGraphDef SourceOp Reset MaybeSavedModelDirectory AddInitializer"
                   + " GetCollection GlobalVariablesInitializer LocalVariablesInitializer"
-                  + " AddSymbolicGradients FindOutput VariablesBehind SaveCheckpoint"
-                  + " RestoreCheckpoint SaveModel SaveModelLike kGlobalVariables kLocalVariables"
-                  + " kSavedModelTagServe kSavedModelTagTrain kDefaultServingSignatureDefKey"
-                  + " ToString ElementSize IsRef AddRef RemoveRef");
+                  + " AddSymbolicGradients AverageGradients FindOutput VariablesBehind"
+                  + " SaveCheckpoint RestoreCheckpoint SaveModel SaveModelLike kGlobalVariables"
+                  + " kLocalVariables kSavedModelTagServe kSavedModelTagTrain"
+                  + " kDefaultServingSignatureDefKey ToString ElementSize IsRef AddRef RemoveRef");
 
   /** The pointer parameters that may be null, beside those for which that is the default. */
   static final Set<String> NULLABLE = Set.of("metadata", "functions", "outputs");
