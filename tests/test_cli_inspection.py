@@ -126,6 +126,16 @@ def test_bench(command):
         assert re.search(line, text, re.MULTILINE)
 
 
+def test_bench_makes_up_files_to_decode(tmp_path):
+    command = Command(tmp_path)
+    command.model(
+        lambda a, b: {"sound": tf.audio.decode_wav(a).audio, "image": tf.io.decode_jpeg(b)},
+        a=("string", []),
+        b=("string", []),
+    )
+    assert command.json("bench", "model.pb", "--seconds", 0)["runs"] == 3
+
+
 def test_profile(command):
     result = command.json("profile", "model", "--seconds", 0.01, "--trace", "trace.json")
     steps = result["steps"]

@@ -102,9 +102,25 @@ def test_a_fault_names_its_cell(command, text, says):
     assert says in command.error(command.write("in.csv", text))
 
 
+def test_a_title_above_one_column(command):
+    command.echo(x=("int32", [None]))
+    command.write("in.csv", 'Report,\nMade on,Monday\n""\nvalue\n1\n2\n')
+    assert command.arrays("in.csv")["x2"].tolist() == [1, 2]
+    assert "line 2, column 1 (value): 'one'" in command.error(
+        command.write("in.csv", "value\none\n2\n")
+    )
+
+
 def test_the_first_of_many_faults_is_named(command):
     command.write("in.csv", "1,2,3\n" * 3500 + "1,?,3\n" * 2000)
     assert "line 3501, column 2" in command.error("in.csv")
+
+
+def test_only_quotes_keep_spaces(command):
+    command.echo(a=("string", [None]), b=("string", [None]))
+    command.write("in.csv", 'a, b\n one two , " three "\n')
+    assert command.json("run", "model.pb", "in.csv") == {"a2": ["one two"], "b2": [" three "]}
+    assert "the input 'b', of string [?], is missing" in command.error("a=in.csv")
 
 
 def test_columns_feed_the_inputs_that_they_name(command):
@@ -190,7 +206,7 @@ def test_any_text_survives_a_round_trip(command):
     rows = [[str(i), "".join(choose.choices('a é,;"\n\r', k=i % 90))] for i in range(5000)]
     command.echo(id=("string", [None]), text=("string", [None]))
     with open(command.folder / "in.csv", "w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([["id", "text"], *rows])
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows([["id", "text"], *rows])
     written = command.text("run", "model.pb", "in.csv", "--format", "csv")
     expected = [[i, "'" * text.startswith("\r") + text] for i, text in rows]
     assert list(csv.reader(io.StringIO(written, newline=""))) == [["id2", "text2"], *expected]

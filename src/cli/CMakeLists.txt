@@ -1,7 +1,8 @@
 # The readers of input files, apart so that they can be fuzzed.
 file(GLOB input_sources CONFIGURE_DEPENDS input/*.cc)
 add_library(runnel_inputs OBJECT ${input_sources})
-target_link_libraries(runnel_inputs PUBLIC runnel_runtime runnel_deps::libzip runnel_deps::rapidjson)
+target_link_libraries(runnel_inputs PUBLIC
+  runnel_runtime runnel_deps::fast_float runnel_deps::libzip runnel_deps::rapidjson)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc output/*.cc)
 add_executable(runnel ${sources})

@@ -29,18 +29,17 @@ std::string FormatOf(const OutputArguments& output) {
   return format;
 }
 
-Batches OpenBatches(const Invocation& invocation, const RunArguments& arguments) {
-  Sources sources = invocation.OpenInputs();
-  // Elsewhere a placeholder may be on a branch that is not taken.
-  for (const Endpoint& input : invocation.Missing(sources)) {
-    const bool in_signature =
-        !invocation.interface().name.empty() &&
-        std::ranges::count(invocation.interface().inputs, input.port, &Endpoint::port) > 0;
-    Require(!in_signature || !arguments.fetches.empty(),
-            "the input '{0}', of {1} {2}, is missing; give it with -i {0}=FILE", input.name,
-            input.dtype, input.shape);
+// A placeholder that is not fed may be on a branch that is not taken, so only a run can tell.
+[[noreturn]] void RethrowNamingMissing(const Error& error, const Endpoints& missing) {
+  for (const Endpoint& input : missing) {
+    const std::string at_node = fmt::format("node '{}' ", input.port.node->name());
+    if (std::string_view(error.what()).find(at_node) == std::string_view::npos) continue;
+    throw Failure({error.code(),
+                   fmt::format("the input '{0}', of {1} {2}, is missing; give it with -i {0}=VALUE",
+                               input.name, input.dtype, input.shape)},
+                  Exit::kInput);
   }
-  return {std::move(sources), arguments.batch};
+  throw;
 }
 
 // Where the results go. If the rows are files, their paths stand before them.
@@ -107,10 +106,17 @@ void Run(const Model& model, const RunArguments& arguments, const OutputArgument
   const Invocation invocation(model, arguments);
   const int threads = arguments.options.config.intra_op_parallelism_threads;
   const ComputeScope scope(threads > 0 ? threads : UsableCores());
-  Batches batches = Blaming(Exit::kInput, [&] { return OpenBatches(invocation, arguments); });
+  Sources sources = invocation.OpenInputs();
+  const Endpoints missing = invocation.Missing(sources);
+  Batches batches =
+      Blaming(Exit::kInput, [&] { return Batches(std::move(sources), arguments.batch); });
   Results results = Blaming(Exit::kOutput, [&] { return Results(output, invocation.outputs()); });
   Scorer scorer(model, arguments.options, batches, invocation.outputs());
-  RunBatches(batches, scorer, results);
+  try {
+    RunBatches(batches, scorer, results);
+  } catch (const Error& error) {
+    RethrowNamingMissing(error, missing);
+  }
   results.Finish();
 }
 

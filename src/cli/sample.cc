@@ -7,7 +7,9 @@
 #include "cli/input/elements.h"
 #include "cli/print.h"
 #include "core/representation.h"
+#include "format/image.h"
 #include "format/numbers.h"
+#include "format/wav.h"
 
 namespace runnel::cli {
 namespace {
@@ -29,16 +31,37 @@ Shape ParseShape(std::string_view text) {
   return shape;
 }
 
-// Floats are spread evenly over (0, 1). Zeros and empty strings are valid for the most models.
+// Spread evenly over (0, 1).
+Tensor Noise(const Shape& shape) {
+  constexpr uint32_t kGoldenStep = 0x9e3779b9;
+  Tensor values(DType::kFloat, shape);
+  for (uint32_t phase = 0; float& value : values.flat<float>())
+    value = static_cast<float>((phase += kGoldenStep) >> 8 | 1) * 0x1p-24F;
+  return values;
+}
+
+// A second of sound or a black picture for an input that is decoded as one; else an empty string.
+std::string MakeUpString(const Node& input) {
+  constexpr int32_t kSampleRate = 16000;
+  for (const Port& consumer : input.consumers) {
+    const std::string& op = consumer.node->def.op;
+    if (op == "DecodeWav")
+      return EncodeWav(Noise({kSampleRate}).data<float>(), kSampleRate, 1, kSampleRate);
+    if (op == "DecodeJpeg" || op == "DecodePng" || op == "DecodeImage")
+      return EncodePng(Tensor::Zeros(DType::kUint8, {kMadeUpDim, kMadeUpDim, 3}), 1);
+  }
+  return "";
+}
+
+// Zeros are valid for the most models, as indices are.
 Tensor MakeUp(const Endpoint& input, const Shape& shape) {
   Require(!IsHandle(input.dtype), "cannot make up the {} for the input '{}'", input.dtype,
           input.name);
-  if (!IsInexact(input.dtype)) return Tensor::Zeros(input.dtype, shape);
-  const Tensor values(DType::kFloat, shape);
-  constexpr uint32_t kGoldenStep = 0x9e3779b9;
-  for (uint32_t phase = 0; float& value : values.flat<float>())
-    value = static_cast<float>((phase += kGoldenStep) >> 8 | 1) * 0x1p-24F;
-  return Convert(values, input.dtype, false, "");
+  if (IsInexact(input.dtype)) return Convert(Noise(shape), input.dtype, false, "");
+  Tensor values = Tensor::Zeros(input.dtype, shape);
+  if (input.dtype == DType::kString)
+    std::ranges::fill(values.flat<TString>(), TString(MakeUpString(*input.port.node)));
+  return values;
 }
 
 // The inputs to make up. Each has the shape that the command line gives, if it does.

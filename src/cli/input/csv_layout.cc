@@ -118,19 +118,29 @@ class Survey {
         row, [&](const std::string& cell) { return ElementNamed(candidates_, cell).first >= 0; });
   }
 
-  // A title is a lone text above a wider table, or anything narrower above a full row of names.
+  int64_t Filled(size_t r) const { return std::ranges::count_if(rows_[r], IsFilled); }
+
+  // Whether the row is all names, of inputs or of the numbers below it.
+  bool IsSureHeader(size_t r) const {
+    return r + 1 < rows_.size() && Filled(r) > 0 &&
+           std::ranges::count_if(rows_[r], IsName) == Filled(r) &&
+           (NamesInputs(rows_[r]) || std::ranges::any_of(rows_[r + 1], IsNumber));
+  }
+
+  // A title is a lone text above a wider table; or lines of text above a header that is wider, or
+  // that an empty line sets apart from them.
   bool IsTitle(size_t r) const {
-    const auto filled = [&](size_t i) { return std::ranges::count_if(rows_[i], IsFilled); };
-    const Row& row = rows_[r];
-    if (r + 1 == rows_.size() || filled(r) == 0 || IsNumber(row[FirstFilled(row)])) return false;
-    if (filled(r) == 1 && IsName(row[0]) && !NamesInputs(row) && filled(rows_.size() - 1) > 1)
-      return true;
-    for (size_t below = r + 1; below + 1 < rows_.size() && !NamesInputs(row); ++below) {
-      const bool names = std::ranges::count_if(rows_[below], IsName) == filled(below);
-      if (filled(below) > filled(r) || !names) {
-        return filled(below) > filled(r) && names &&
-               (NamesInputs(rows_[below]) || std::ranges::any_of(rows_[below + 1], IsNumber));
-      }
+    const auto is_text = [&](size_t i) {
+      return Filled(i) == 0 ||
+             (!IsNumber(rows_[i][FirstFilled(rows_[i])]) && !NamesInputs(rows_[i]));
+    };
+    if (r + 1 == rows_.size() || !is_text(r)) return false;
+    if (Filled(r) == 1 && IsName(rows_[r][0]) && Filled(rows_.size() - 1) > 1) return true;
+    for (size_t below = r + 1; below + 1 < rows_.size(); ++below) {
+      const bool set_apart = (lines_[below] > lines_[below - 1] + 1 || Filled(below - 1) == 0) &&
+                             lines_[below + 1] == lines_[below] + 1;
+      if (IsSureHeader(below) && (Filled(below) > Filled(r) || set_apart)) return true;
+      if (!is_text(below)) break;
     }
     return false;
   }
@@ -218,10 +228,13 @@ class Survey {
     const int64_t count = std::ssize(columns);
     const std::optional<Shape> row = RowShape(count, input.shape);
     // Otherwise the table may be one example, such as a picture or a signal.
-    Require(row || Fit({kUnknownDim, count}, input.shape) || Fit({1, count}, input.shape),
-            "'{}' has {} {} for the input '{}', which is {} {}{}", layout_.file, count,
-            count == 1 ? "column" : "columns", input.name, input.dtype, input.shape,
-            count > 1 ? "; --columns picks some" : "");
+    if (!row && !Fit({kUnknownDim, count}, input.shape) && !Fit({1, count}, input.shape))
+      Fail(Code::kInvalidArgument, "'{}' has {} {} for the input '{}', which is {} {}{}",
+           layout_.file, count, count == 1 ? "column" : "columns", input.name, input.dtype,
+           input.shape,
+           input.shape.rank() == 0 || count > input.shape.Slice(1).count()
+               ? "; --columns picks some"
+               : "");
     layout_.row_shapes.push_back(row.value_or(Shape{count}));
     layout_.inputs.push_back(input);
   }

@@ -1,11 +1,8 @@
 #include "cli/input/csv_source.h"
 
-#include <charconv>
-#include <cmath>
-#include <limits>
-
 #include "cli/input/csv_layout.h"
 #include "cli/input/elements.h"
+#include "cli/input/plain_number.h"
 #include "core/thread_pool.h"
 #include "format/numbers.h"
 
@@ -13,21 +10,6 @@ namespace runnel::cli {
 namespace {
 
 constexpr double kNanosecondsPerByte = 2;
-
-// Reads a number that needs no further look from the front of `text`, and moves past its cell.
-// Returns where the next cell starts, or null.
-template <class T>
-const char* ReadPlain(const char* text, const char* end, char separator, void* element) {
-  T& value = *static_cast<T*>(element);
-  const auto [after, error] = std::from_chars(text, end, value);
-  if (error != std::errc() || (after != end && *after != separator)) return nullptr;
-  if constexpr (std::is_floating_point_v<T>) {
-    // From here on, not every whole number is exact.
-    if (std::abs(value) >= static_cast<T>(int64_t{1} << std::numeric_limits<T>::digits))
-      return nullptr;
-  }
-  return after + 1;
-}
 
 class CsvSource : public Source {
  public:
@@ -54,9 +36,7 @@ class CsvSource : public Source {
     if (records.empty()) return tensors;
     const std::vector<Target> targets = TargetsIn(tensors);
     const auto parse = [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end; ++row) {
-        if (!ParsePlain(text_.Text(records[row]), targets, row)) Parse(records[row], targets, row);
-      }
+      for (int64_t row = begin; row < end; ++row) ParseRow(records[row], targets, row);
     };
     try {
       ParallelFor(std::ssize(records),
@@ -95,60 +75,56 @@ class CsvSource : public Source {
     return targets;
   }
 
-  // One pass over a row of nothing but plain numbers. False if it is any other.
-  bool ParsePlain(std::string_view record, std::span<const Target> targets, int64_t row) const {
-    if (layout_.decimal != '.') return false;
-    const char separator = text_.separator();
-    const char* at = record.begin();
-    const char* end = record.end();
-    for (const Target& target : targets) {
-      if (at == nullptr || at >= end) return false;
-      char* element = target.first + row * target.stride;
-      switch (target.dtype) {
-        case DType::kFloat:
-          at = ReadPlain<float>(at, end, separator, element);
-          break;
-        case DType::kDouble:
-          at = ReadPlain<double>(at, end, separator, element);
-          break;
-        case DType::kInt32:
-          at = ReadPlain<int32_t>(at, end, separator, element);
-          break;
-        case DType::kInt64:
-          at = ReadPlain<int64_t>(at, end, separator, element);
-          break;
-        default:
-          return false;
-      }
-    }
-    return at != nullptr && at >= end;
+  template <class T>
+  bool ReadPlain(Cells& cells, void* element) const {
+    return cells.ReadNext([&](const char* begin, const char* end) {
+      return ReadPlainNumber(begin, end, layout_.decimal, *static_cast<T*>(element));
+    });
   }
 
-  void Parse(const CsvText::Record& record, std::span<const Target> targets, int64_t row) const {
+  [[gnu::flatten]] bool ReadPlain(Cells& cells, DType dtype, void* element) const {
+    if (dtype == DType::kFloat) return ReadPlain<float>(cells, element);
+    if (dtype == DType::kDouble) return ReadPlain<double>(cells, element);
+    if (dtype == DType::kInt32) return ReadPlain<int32_t>(cells, element);
+    return dtype == DType::kInt64 && ReadPlain<int64_t>(cells, element);
+  }
+
+  void ParseRow(const CsvText::Record& record, std::span<const Target> targets, int64_t row) const {
     Cells cells(text_.Text(record), text_.separator());
+    // Commas between cells would pass for decimal marks.
+    const bool plain = text_.separator() != layout_.decimal;
     size_t column = 0;
-    for (std::string respelled; !cells.done(); ++column) {
-      const std::string_view cell = cells.Next();
-      if (cells.malformed()) {
-        Fail(Code::kInvalidArgument, "{}: a quote is left open, or has text after it",
-             layout_.Place(record.line, column));
-      }
-      if (column >= targets.size() || layout_.columns[column].margin) {
-        if (!StripSpaces(cell).empty()) FailWidth(record);
-        continue;
-      }
-      const Target& target = targets[column];
-      if (target.parse == nullptr) continue;
-      std::string_view text = cell;
-      if (layout_.decimal == ',' && target.dtype != DType::kString) {
-        respelled = cell;
-        for (char& c : respelled) c = c == ',' ? '.' : c == '.' ? ',' : c;
-        text = respelled;
-      }
-      const Loss loss = target.parse(text, target.first + row * target.stride, round_);
-      if (loss != Loss::kNone) FailCell(record, column, cell, Explain(loss, target.dtype));
+    for (const Target& target : targets) {
+      if (cells.done()) FailWidth(record);
+      char* element = target.first + row * target.stride;
+      if (!plain || !ReadPlain(cells, target.dtype, element))
+        ParseCell(NextCell(cells, record, column), record, column, target, element);
+      ++column;
     }
-    if (column < targets.size()) FailWidth(record);
+    while (!cells.done()) {
+      if (!NextCell(cells, record, column++).empty()) FailWidth(record);
+    }
+  }
+
+  std::string_view NextCell(Cells& cells, const CsvText::Record& record, size_t column) const {
+    const std::string_view cell = cells.Next();
+    if (cells.malformed()) {
+      Fail(Code::kInvalidArgument, "{}: a quote is left open, or has text after it",
+           layout_.Place(record.line, column));
+    }
+    return cell;
+  }
+
+  void ParseCell(std::string_view cell, const CsvText::Record& record, size_t column,
+                 const Target& target, void* element) const {
+    if (layout_.columns[column].margin && !cell.empty()) FailWidth(record);
+    if (target.parse == nullptr) return;
+    std::string respelled;
+    if (layout_.decimal == ',' && target.dtype != DType::kString) {
+      for (const char c : cell) respelled += c == ',' ? '.' : c == '.' ? ',' : c;
+    }
+    const Loss loss = target.parse(respelled.empty() ? cell : respelled, element, round_);
+    if (loss != Loss::kNone) FailCell(record, column, cell, Explain(loss, target.dtype));
   }
 
   [[noreturn]] void FailWidth(const CsvText::Record& record) const {

@@ -33,6 +33,7 @@ std::string_view Cells::Next() {
   size_t end = rest_.find_first_not_of(' ');
   if (end == kNone || rest_[end] != '"' || separator_ == '\n') {
     cell = rest_.substr(0, end = next_separator(0));
+    if (separator_ != '\n') cell = StripSpaces(cell);
   } else {
     unquoted_.clear();
     while (true) {

@@ -18,8 +18,23 @@ class Cells {
   bool done() const { return done_; }
   // Whether a quote was left open, or had text after it.
   bool malformed() const { return malformed_; }
-  // Without its quotes. Valid until the next call.
+  // Without the spaces or the quotes around it. Valid until the next call.
   std::string_view Next();
+
+  // Passes the next cell if `read(begin, end)`, which returns where it stopped or null, takes all
+  // of it. This saves looking for the cell's end first.
+  bool ReadNext(const auto& read) {
+    const char* at = rest_.begin();
+    const char* end = rest_.end();
+    while (at != end && *at == ' ') ++at;
+    const bool quoted = at != end && *at == '"';
+    at = read(at + quoted, end);
+    if (at == nullptr || (quoted && (at == end || *at++ != '"'))) return false;
+    if (at != end && *at != separator_) return false;
+    done_ = at == end;
+    rest_ = {at + !done_, end};
+    return true;
+  }
 
  private:
   std::string_view rest_;

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "cli/input/plain_number.h"
 #include "core/half.h"
 #include "core/representation.h"
 #include "format/numbers.h"
@@ -57,6 +58,9 @@ Loss Parse(std::string_view text, void* element, bool round) {
   T& out = *static_cast<T*>(element);
   text = StripSpaces(text);
   if (text.empty()) return Loss::kEmpty;
+  if constexpr (std::is_floating_point_v<T>) {
+    if (ReadPlainNumber(text.begin(), text.end(), '.', out) == text.end()) return Loss::kNone;
+  }
   if (int64_t whole = 0; ParseNumber(text, whole) && (whole != 0 || !kIsInexact<T>))
     return Narrow(whole, out, round);
   std::conditional_t<PartOf(kDTypeOf<T>) == DType::kFloat, float, double> real = 0;

@@ -214,6 +214,16 @@ class Parser {
     return key;
   }
 
+  // The input that the next value, which has no key, is for. A fault in its syntax comes first.
+  const Endpoint& InputOfValue(const Endpoints& inputs) {
+    try {
+      return OnlyInput(inputs, bytes().name());
+    } catch (const Error&) {
+      Value(nullptr);
+      throw;
+    }
+  }
+
   void Placing(const auto& body) {
     try {
       body();
@@ -294,7 +304,7 @@ class RowSource : public Source {
     if (parser_->Accept('{')) {
       ReadRecord();
     } else {
-      parser_->Value(&CollectorOf(OnlyInput(candidates_, name_)));
+      parser_->Value(&CollectorOf(parser_->InputOfValue(candidates_)));
     }
     ++next_;
     for (const Collector& collector : collectors_) {
@@ -365,7 +375,7 @@ Sources OpenJson(std::unique_ptr<ByteReader> bytes, const Endpoints& inputs,
   if (has_lines) return rows(Within::kLines);
   if (parser->Accept('[')) return rows(Within::kArray);
   if (!parser->Accept('{'))
-    sources.push_back(ReadWhole(*parser, OnlyInput(inputs, name), options.round));
+    sources.push_back(ReadWhole(*parser, parser->InputOfValue(inputs), options.round));
   for (int depth = sources.empty(), first = true; depth > 0;) {
     const std::optional<std::string> key = parser->Key(std::exchange(first, false));
     if (!key) {
