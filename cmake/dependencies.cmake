@@ -43,7 +43,7 @@ runnel_depend(giflib PACKAGE libgif-dev HEADER gif_lib.h LIBRARY gif)
 runnel_depend(highway PACKAGE libhwy-dev HEADER hwy/highway.h)
 runnel_depend(libjpeg PACKAGE libjpeg-dev HEADER jpeglib.h LIBRARY jpeg)
 runnel_depend(libpng PACKAGE libpng-dev HEADER png.h LIBRARY png)
-runnel_depend(libzip PACKAGE libzip-dev HEADER zip.h LIBRARY zip)
+runnel_depend(minizip PACKAGE libminizip-dev HEADER minizip/unzip.h LIBRARY minizip)
 runnel_depend(protozero PACKAGE libprotozero-dev HEADER protozero/pbf_reader.hpp)
 runnel_depend(rapidjson PACKAGE rapidjson-dev HEADER rapidjson/reader.h)
 runnel_depend(re2 PACKAGE libre2-dev HEADER re2/re2.h)
@@ -66,6 +66,7 @@ target_compile_definitions(runnel_deps::fmt INTERFACE FMT_SHARED)
 target_link_options(runnel_deps::libjpeg INTERFACE LINKER:--wrap=stderr)
 target_link_options(runnel_deps::libpng INTERFACE LINKER:--wrap=stderr)
 target_link_libraries(runnel_deps::libpng INTERFACE runnel_deps::zlib)
+target_link_libraries(runnel_deps::minizip INTERFACE runnel_deps::zlib)
 
 # RE2's archive cannot go into a shared library. So its own shared library is shipped, under a name
 # that nothing else asks for, and src/format/regex.cc loads it along the run path.

@@ -73,7 +73,7 @@ def build_with_cmake(project, finding, *options, **variables):
 
 
 def test_the_tarball_needs_only_the_c_and_cpp_runtimes(prefix, tmp_path):
-    assert foreign_libraries(prefix / "lib") == set()
+    assert foreign_libraries(prefix) == set()
     check_command(prefix / "bin/runnel", tmp_path)
     for path in prefix.rglob("*"):
         assert not path.is_file() or bytes(ROOT) not in path.read_bytes(), path

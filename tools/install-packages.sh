@@ -4,7 +4,7 @@ set -euo pipefail
 
 declare -A groups=(
   [build]="g++ cmake ninja-build libcli11-dev libeigen3-dev libfarmhash-dev libfmt-dev libgif-dev
-           libhwy-dev libjpeg-dev libpng-dev libprotozero-dev libre2-dev libsnappy-dev libzip-dev
+           libhwy-dev libjpeg-dev libpng-dev libprotozero-dev libre2-dev libsnappy-dev libminizip-dev
            libfast-float-dev patchelf rapidjson-dev zlib1g-dev"
   [test]="binutils git graphviz libgtest-dev pkg-config locales"
   [package]="dpkg-dev file"

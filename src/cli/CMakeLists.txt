@@ -2,7 +2,7 @@
 file(GLOB input_sources CONFIGURE_DEPENDS input/*.cc)
 add_library(runnel_inputs OBJECT ${input_sources})
 target_link_libraries(runnel_inputs PUBLIC
-  runnel_runtime runnel_deps::fast_float runnel_deps::libzip runnel_deps::rapidjson)
+  runnel_runtime runnel_deps::fast_float runnel_deps::minizip runnel_deps::rapidjson)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc output/*.cc)
 add_executable(runnel ${sources})

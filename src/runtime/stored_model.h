@@ -9,15 +9,30 @@
 
 namespace runnel {
 
+// The prefix of the checkpoint that `path` names, as its prefix, one of its files, or the folder in
+// which it is the latest. Empty if there is none.
+std::string FindCheckpoint(const std::string& path);
+
 // A SavedModel or a bare graph, from whichever path a user is likely to give for it.
 class StoredModel {
  public:
-  // `path` is a SavedModel's folder, its saved_model.pb, a folder of numbered versions, or a
-  // GraphDef. Without `tags`, it takes the only meta graph, or else the one for serving.
-  StoredModel(const std::string& path, const std::vector<std::string>& tags);
+  struct Location {
+    // A SavedModel's folder, its saved_model.pb, a folder of numbered versions, a checkpoint's
+    // .meta file, or a GraphDef.
+    std::string path;
+    // Without any, the only meta graph is taken, or else the one for serving.
+    std::vector<std::string> tags;
+    std::string checkpoint;  // For the variables of what is not a SavedModel.
+  };
 
-  // A SavedModel's own folder, or the GraphDef's file.
+  explicit StoredModel(const Location& location);
+
+  // A SavedModel's own folder, or else the file.
   const std::string& path() const { return path_; }
+  // "SavedModel", "MetaGraphDef" or "GraphDef".
+  std::string_view kind() const { return kind_; }
+  // The prefix that the variables are restored from; empty if there is none.
+  const std::string& checkpoint() const { return checkpoint_; }
   const Graph& graph() const { return *graph_; }
   // But for its nodes, which the graph has. A bare graph has none.
   const std::optional<MetaGraphDef>& meta() const { return meta_; }
@@ -26,7 +41,8 @@ class StoredModel {
   std::unique_ptr<Session> Start(const SessionOptions& options) const;
 
  private:
-  std::string path_;
+  std::string path_, checkpoint_;
+  std::string_view kind_ = "GraphDef";
   std::optional<MetaGraphDef> meta_;
   std::shared_ptr<Graph> graph_ = std::make_shared<Graph>();
 };

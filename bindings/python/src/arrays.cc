@@ -116,7 +116,7 @@ Feed ToFeed(nb::handle value, DType dtype, std::string_view name, int threads) {
     array = ApplyRule("convert", value.ptr(), type, ToText(name).ptr());
   }
   const Shape shape = IntSpan(PyArray_DIMS(AsArray(array)), PyArray_NDIM(AsArray(array)));
-  if (!PyArray_ISCARRAY_RO(AsArray(array))) {
+  if (!PyArray_CHKFLAGS(AsArray(array), NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_ALIGNED)) {
     if (auto dense = ReorderInTiles(AsArray(array), dtype, shape, threads))
       return {{}, std::move(*dense)};
     array = Checked(Yielding([&] { return PyArray_NewCopy(AsArray(array), NPY_CORDER); }));

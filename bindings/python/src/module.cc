@@ -83,9 +83,9 @@ class SessionHandle {
 
  private:
   void Load(const std::string& path, const Names& tags, const SessionOptions& options) {
-    const StoredModel model(path, tags);
+    const StoredModel model({.path = path, .tags = tags});
     session_ = model.Start(options);
-    if (model.meta()) signatures_ = SignaturesOf(*model.meta());
+    if (const std::optional<MetaGraphDef>& meta = model.meta()) signatures_ = SignaturesOf(*meta);
   }
   void Create(std::string_view graph_def, const SessionOptions& options) {
     session_ = std::make_shared<Session>(options);
@@ -123,9 +123,8 @@ class BoundSignature {
       request_.emplace(*session->graph(), Tensors(inputs_), Tensors(outputs_), Names());
     Session::Request request = request_->request();
 
-    const bool by_position = positional.size() == 1 && inputs_.size() == 1;
-    if (positional.size() != 0 && !(by_position && named.size() == 0))
-      Refuse("takes its inputs by name");
+    const bool by_position = positional.size() == 1 && inputs_.size() == 1 && named.empty();
+    if (!by_position && !positional.empty()) Refuse("takes its inputs by name");
     std::vector<Port> ports;
     std::vector<Feed> feeds;
     ports.reserve(inputs_.size());
@@ -225,7 +224,7 @@ void RaiseInPython(const std::exception_ptr& exception, void* /*payload*/) {
 
 }  // namespace
 
-NB_MODULE(_native, module) {
+NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's macro.
   ImportNumpy();
   nb::set_leak_warnings(false);  // Daemon threads rightly hold models at exit.
   nb::register_exception_translator(RaiseInPython);

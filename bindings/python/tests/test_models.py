@@ -73,6 +73,8 @@ def test_errors_have_the_runtimes_code_and_message(folder, model, tmp_path):
         runnel.load(folder, tags="train")
     with pytest.raises(errors.NotFoundError, match=r"caf\\xe9"):
         runnel.load(b"caf\xe9")
+    with pytest.raises(errors.UnimplementedError, match=r"model\.export"):
+        runnel.load("mine.keras")
     with pytest.raises(errors.UnimplementedError, match="'s' is a sparse"):
         model.signatures["sparse"]([0, 1])
     with pytest.raises(errors.DeadlineExceededError):

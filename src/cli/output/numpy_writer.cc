@@ -1,11 +1,13 @@
 #include "cli/output/numpy_writer.h"
 
 #include <fmt/format.h>
-#include <zip.h>
+#include <minizip/zip.h>
 
+#include <cstring>
 #include <deque>
 
 #include "cli/input/npy.h"
+#include "runnel/function_ref.h"
 
 namespace runnel::cli {
 namespace {
@@ -52,23 +54,10 @@ class NpyFile {
     }
   }
 
-  // As a source of libzip's.
-  static zip_int64_t Serve(void* self, void* data, zip_uint64_t length, zip_source_cmd_t command) {
-    auto& file = *static_cast<NpyFile*>(self);
-    zip_int64_t answer = 0;
-    if (command == ZIP_SOURCE_READ) {
-      answer = -1;
-      Catching([&] { answer = file.Read(static_cast<char*>(data), length); }).IgnoreError();
-    } else if (command == ZIP_SOURCE_STAT) {
-      static_cast<zip_stat_t*>(data)->size = file.size();
-      static_cast<zip_stat_t*>(data)->valid |= ZIP_STAT_SIZE;
-    } else if (command == ZIP_SOURCE_ERROR) {
-      const zip_error_t error = {ZIP_ER_READ, EIO, nullptr};
-      answer = zip_error_to_data(&error, data, length);
-    } else if (command == ZIP_SOURCE_SUPPORTS) {
-      answer = ZIP_SOURCE_SUPPORTS_READABLE;
-    }
-    return answer;
+  // Hands over all of the sealed file, a piece at a time.
+  void Drain(FunctionRef<void(std::string_view)> take) {
+    std::string chunk(64 << 10, '\0');
+    while (const size_t count = Read(chunk.data(), chunk.size())) take({chunk.data(), count});
   }
 
  private:
@@ -102,28 +91,31 @@ class Numpy : public Writer {
   void End() override {
     for (size_t i = 0; i < files_.size(); ++i) files_[i].Seal(dtypes_[i], shapes_[i]);
     if (!archive_path_.empty()) return WriteArchive();
-    std::string chunk(64 << 10, '\0');
-    while (const size_t count = files_[0].Read(chunk.data(), chunk.size()))
-      destination_.Write({chunk.data(), count});
+    files_[0].Drain([&](std::string_view bytes) { destination_.Write(bytes); });
   }
 
   void WriteArchive() {
-    std::unique_ptr<zip_t, decltype(&zip_discard)> archive(
-        zip_open(archive_path_.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr), zip_discard);
-    const auto check = [&](bool ok) {
-      if (ok) return;
+    constexpr int kNamesAreUtf8 = 1 << 11;
+    const zip_fileinfo dated = {.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
+    const auto close = [](zipFile file) { return zipClose(file, nullptr); };
+    const auto check = [&](int result) {
+      if (result == ZIP_OK) return;
       Fail(Code::kFailedPrecondition, "cannot write '{}': {}", destination_.name(),
-           archive ? zip_strerror(archive.get()) : "it cannot be opened");
+           result == ZIP_ERRNO ? std::strerror(errno) : "a name or a size does not fit a zip file");
     };
-    check(archive != nullptr);
+    std::unique_ptr<void, decltype(close)> archive(
+        zipOpen64(archive_path_.c_str(), APPEND_STATUS_CREATE));
+    check(archive ? ZIP_OK : ZIP_ERRNO);
     for (size_t i = 0; i < files_.size(); ++i) {
-      zip_source_t* source = zip_source_function(archive.get(), NpyFile::Serve, &files_[i]);
-      const zip_int64_t index =
-          zip_file_add(archive.get(), (names_[i] + ".npy").c_str(), source, 0);
-      check(index >= 0 && zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) == 0);
+      check(zipOpenNewFileInZip4_64(archive.get(), (names_[i] + ".npy").c_str(), &dated, nullptr, 0,
+                                    nullptr, 0, nullptr, /*method=*/0, 0, 0, 0, 0, 0, nullptr, 0, 0,
+                                    kNamesAreUtf8, /*zip64=*/files_[i].size() >= UINT32_MAX));
+      files_[i].Drain([&](std::string_view bytes) {
+        check(zipWriteInFileInZip(archive.get(), bytes.data(), bytes.size()));
+      });
+      check(zipCloseFileInZip(archive.get()));
     }
-    check(zip_close(archive.get()) == 0);
-    std::ignore = archive.release();
+    check(close(archive.release()));
   }
 
   std::string archive_path_;
