@@ -66,6 +66,14 @@ def test_shapes(runnel, tensorflow, name, how):
             assert inferred.is_subtype_of(known), (fetch, inferred, known)
 
 
+def test_a_count_of_unknown_rank_gives_an_unknown_dimension(runnel):
+    with tf.Graph().as_default() as graph:
+        samples = tf.random.categorical([[0.0, 1.0]], v1.placeholder(tf.int32))
+    session = abi.Session(runnel, graph.as_graph_def().SerializeToString())
+    inferred = Graph(runnel, session.graph).shape(session.output(samples.name))
+    assert tf.TensorShape(inferred).as_list() == [1, None]
+
+
 @pytest.mark.parametrize("name", ERRORS)
 def test_errors(runnel, name):
     function, *inputs = ERRORS[name]

@@ -124,7 +124,10 @@ class Backpropagation {
 
   void ApplyLowering(const Call& call, const Values& gradients) {
     const size_t first = draft_.calls().size();
-    const Lowered lowered = call.op->lower ? call.op->lower(draft_, call) : Lowered();
+    // A draft has a reference's value, where the lowering would need its variable.
+    const bool can_lower =
+        call.op->lower && std::ranges::none_of(call.op->def.input_arg, &OpDef::Arg::is_ref);
+    const Lowered lowered = can_lower ? call.op->lower(draft_, call) : Lowered();
     if (!lowered.applies) {
       Fail(Code::kNotFound, "no gradient is defined for the op '{}'",
            call.origin ? call.origin->def.op : call.op->def.name);

@@ -59,7 +59,7 @@ Lowered LowerParallelConcat(Builder& b, const Call& c) {
   row[0] = 1;
   Values rows;
   for (Value* input : c.inputs) rows.push_back(b("EnsureShape", {input}, {{"shape", row}}));
-  return b.Concat(std::move(rows), 0);
+  return rows.size() == 1 ? rows[0] : b.Concat(std::move(rows), 0);
 }
 
 Lowered LowerPack(Builder& b, const Call& c) {

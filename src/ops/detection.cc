@@ -160,8 +160,8 @@ void CombinedShape(Call& c) {
   const Shape boxes = Unify(c.shape(0), {scores[0], scores[1], kUnknownDim, 4});
   if (boxes[2] != 1) Unify({boxes[2]}, {scores[2]});
   for (int i = 2; i < 6; ++i) c.ShapeOfRank(i, 0);
-  const int64_t per_class = c.ValueAsShape(2)[0];
-  int64_t total = c.ValueAsShape(3)[0];
+  const int64_t per_class = c.ValueAsShape(2).dim_size(0);
+  int64_t total = c.ValueAsShape(3).dim_size(0);
   Require(per_class != 0 && total != 0,
           "max_output_size_per_class and max_total_size must be positive");
   if (c.Bool("pad_per_class")) total = std::min(total, MultiplyDims(per_class, scores[2]));

@@ -47,7 +47,7 @@ void MultinomialShape(Call& c) {
   const Shape logits = c.ShapeOfRank(0, 2);
   Require(logits[1] != 0, "there must be a class to draw");
   c.ShapeOfRank(1, 0);
-  c.out() = {logits[0], c.ValueAsShape(1)[0]};
+  c.out() = {logits[0], c.ValueAsShape(1).dim_size(0)};
 }
 
 // The running sums of exp(logits), up to a factor. A logit that is not finite has no weight.
