@@ -54,6 +54,7 @@ ruby: all
 
 docs: all $(VENV)/ready
 	$(VENV)/bin/python -m tools.list_ops
+	$(VENV)/bin/python -m tools.python_names
 
 bench: all $(BENCH_VENV)/ready
 	$(BENCH_VENV)/bin/python -m bench $(ARGS)

@@ -35,6 +35,9 @@ function(runnel_depend name)
 endfunction()
 
 runnel_depend(cli11 PACKAGE libcli11-dev HEADER CLI/CLI.hpp)
+runnel_depend(cmark PACKAGE libcmark-gfm-dev HEADER cmark-gfm.h LIBRARY cmark-gfm)
+runnel_depend(cmark_extensions PACKAGE libcmark-gfm-extensions-dev
+              HEADER cmark-gfm-core-extensions.h LIBRARY cmark-gfm-extensions)
 runnel_depend(eigen PACKAGE libeigen3-dev HEADER Eigen/Core SUFFIX eigen3)
 runnel_depend(farmhash PACKAGE libfarmhash-dev HEADER farmhash.h LIBRARY farmhash)
 runnel_depend(fast_float PACKAGE libfast-float-dev HEADER fast_float/fast_float.h)

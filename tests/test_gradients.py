@@ -28,15 +28,17 @@ def is_differentiated_by_python(op):
         return False
 
 
-def lone_node(op):
-    """A graph of one node of the op, with made-up attributes; and the types of its tensors."""
+def lone_node(op, **given):
+    """A graph of one node of the op, with given or made-up attributes; and its tensors' types."""
     graph_def = v1.GraphDef()
     node = v1.NodeDef(name="node", op=op.name)
     for attr in op.attr:
         value, allowed = node.attr[attr.name], attr.allowed_values.list
         dtypes = [t for t in (tf.float32, tf.complex64) if t.as_datatype_enum in allowed.type]
         dtype = dtypes[0].as_datatype_enum if dtypes else (allowed.type or [1])[0]
-        if attr.type == "type":
+        if attr.name in given:
+            value.CopyFrom(given[attr.name])
+        elif attr.type == "type":
             value.type = dtype
         elif attr.HasField("default_value"):
             value.CopyFrom(attr.default_value)
@@ -50,12 +52,18 @@ def lone_node(op):
             value.list.s.append(b"ROW_SPLITS")
         elif attr.type == "list(type)":
             value.list.type.extend([dtype] * max(attr.minimum, 1))
+        elif attr.type == "list(func)":
+            value.list.func.add(name="function")
         elif attr.type.startswith("list"):
             value.list.SetInParent()
             for _ in range(attr.minimum):
                 value.list.shape.add(unknown_rank=True)
         elif attr.type == "shape":
             value.shape.unknown_rank = True
+        elif attr.type == "tensor":
+            value.tensor.CopyFrom(tf.make_tensor_proto(1.0))
+        elif attr.type == "func":
+            value.func.name = "function"
         else:
             setattr(value, attr.type[0], 1)
 

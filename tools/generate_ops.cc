@@ -3,48 +3,18 @@
 
 #include <fstream>
 #include <map>
-#include <set>
 #include <sstream>
 
+#include "api/op_spelling.h"
 #include "graph/op.h"
 
 namespace runnel {
 namespace {
 
-// Where TensorFlow's C++ API calls an op by another name. An op that had that name gets "V1" added.
-const std::map<std::string_view, std::string_view> kRenamed = {
-    {"ConcatV2", "Concat"},     {"Pack", "Stack"},
-    {"Unpack", "Unstack"},      {"ReverseV2", "Reverse"},
-    {"Select", "Where3"},       {"TopKV2", "TopK"},
-    {"VariableV2", "Variable"}, {"RandomStandardNormal", "RandomNormal"}};
 const std::map<std::string_view, std::string_view> kAliases = {
     {"Multiply", "Mul"},    {"Negate", "Neg"},    {"Subtract", "Sub"},    {"ReduceAll", "All"},
     {"ReduceAny", "Any"},   {"ReduceMax", "Max"}, {"ReduceMean", "Mean"}, {"ReduceMin", "Min"},
     {"ReduceProd", "Prod"}, {"ReduceSum", "Sum"}};
-
-std::string ClassName(const std::string& op) {
-  if (const auto renamed = kRenamed.find(op); renamed != kRenamed.end())
-    return std::string(renamed->second);
-  const bool taken =
-      std::ranges::any_of(kRenamed, [&](const auto& entry) { return entry.second == op; });
-  return taken ? op + "V1" : op;
-}
-
-std::string Identifier(const std::string& name) {
-  static const std::set<std::string_view> kTaken = {"attrs",    "default", "node",   "operation",
-                                                    "operator", "scope",   "signed", "template"};
-  return kTaken.contains(name) ? name + '_' : name;
-}
-
-// "shared_name" is set by SharedName().
-std::string SetterName(const std::string& attr, const std::string& owner) {
-  std::string name;
-  for (bool upper = true; const char c : attr) {
-    if (c != '_') name += upper ? static_cast<char>(std::toupper(c)) : c;
-    upper = c == '_';
-  }
-  return name == owner ? name + '_' : name;
-}
 
 std::string ParameterType(const std::string& kind) {
   static const std::map<std::string_view, std::string_view> kTypes = {
@@ -60,16 +30,6 @@ std::string ParameterType(const std::string& kind) {
   if (kind.starts_with("list("))
     return fmt::format("const std::vector<{}>&", kTypes.at(kind.substr(5, kind.size() - 6)));
   return fmt::format("const {}&", kTypes.at(kind));
-}
-
-bool IsList(const OpDef::Arg& arg) {
-  return !arg.number_attr.empty() || !arg.type_list_attr.empty();
-}
-
-bool IsInferred(const OpDef& op, const std::string& attr) {
-  return std::ranges::any_of(op.input_arg, [&](const OpDef::Arg& arg) {
-    return attr == arg.type_attr || attr == arg.number_attr || attr == arg.type_list_attr;
-  });
 }
 
 std::string Conversions(const OpDef& op) {
@@ -97,7 +57,7 @@ std::string ClassOf(const OpDef& op) {
   std::string setters;
   std::string shortcuts;
   for (const OpDef::Attr& attr : op.attr) {
-    if (IsInferred(op, attr.name)) continue;
+    if (InputBehind(op, attr.name)) continue;
     const std::string type = ParameterType(attr.type);
     const std::string setter = SetterName(attr.name, name);
     if (attr.default_value) {
@@ -140,11 +100,13 @@ std::string Header() {
   for (const std::string_view op : OpNames()) {
     if (op != "Const") text += ClassOf(FindOp(op)->def);
   }
-  for (const auto* names : {&kAliases, &kRenamed}) {
-    for (const auto& [alias, name] : *names) {
+  const auto add_aliases = [&](const auto& names) {
+    for (const auto& [alias, name] : names) {
       if (FindOp(alias) || FindOp(name)) text += fmt::format("using {} = {};\n", alias, name);
     }
-  }
+  };
+  add_aliases(kAliases);
+  add_aliases(kRenamedOps);
   return text + "\n}  // namespace runnel::ops\n";
 }
 

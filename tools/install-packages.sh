@@ -5,8 +5,8 @@ set -euo pipefail
 declare -A groups=(
   [build]="g++ cmake ninja-build libcli11-dev libeigen3-dev libfarmhash-dev libfmt-dev libgif-dev
            libhwy-dev libjpeg-dev libpng-dev libprotozero-dev libre2-dev libsnappy-dev libminizip-dev
-           libfast-float-dev patchelf rapidjson-dev zlib1g-dev"
-  [test]="binutils git graphviz libgtest-dev pkg-config locales"
+           libcmark-gfm-dev libcmark-gfm-extensions-dev libfast-float-dev patchelf rapidjson-dev zlib1g-dev"
+  [test]="binutils chromium chromium-driver git graphviz libgtest-dev pkg-config locales"
   [package]="dpkg-dev file"
   [fuzz]="clang-19 libclang-rt-19-dev llvm-19"
   [lint]="clang-19 clang-format-19 clang-tidy-19 git rubocop"

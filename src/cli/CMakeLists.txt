@@ -10,3 +10,4 @@ add_executable(Runnel::command ALIAS runnel)
 target_link_libraries(runnel PRIVATE runnel_inputs runnel_runtime runnel_deps::cli11)
 set_target_properties(runnel PROPERTIES
   EXPORT_NAME command INSTALL_RPATH $ORIGIN/../lib/runnel BUILD_WITH_INSTALL_RPATH ON)
+add_subdirectory(doc)

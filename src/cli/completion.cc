@@ -1,5 +1,6 @@
 #include "cli/completion.h"
 
+#include "cli/doc/catalog.h"
 #include "cli/model.h"
 
 namespace runnel::cli {
@@ -90,7 +91,10 @@ Words Candidates(std::span<const CommandSyntax> commands, std::span<const std::s
   } else if (command->name == "completion") {
     candidates = {"bash", "fish", "zsh"};
   } else if (command->name == "doc") {
-    for (const std::string_view name : OpNames()) candidates.emplace_back(name);
+    for (const doc::Topic& topic : doc::Topics()) {
+      candidates.emplace_back(topic.name);
+      candidates.insert(candidates.end(), topic.aliases.begin(), topic.aliases.end());
+    }
   }
   return candidates;
 }

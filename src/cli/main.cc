@@ -6,6 +6,7 @@
 #include "cli/bench.h"
 #include "cli/compiled.h"
 #include "cli/completion.h"
+#include "cli/doc/command.h"
 #include "cli/failure.h"
 #include "cli/output/writer.h"
 #include "cli/print.h"
@@ -292,11 +293,13 @@ int Main(int argc, char** argv) {
   AddRun(app, arguments);
   AddBench(app, arguments);
   AddProfile(app, arguments);
+  doc::AddCommand(app);
   AddCompletion(app, arguments);
   app.footer(R"(Examples:
   runnel show model
   runnel run model rows.csv -o scores.csv
   runnel bench model --batch 64
+  runnel doc reshape
   runnel run --help
 
 Exit status: 0 for success; 1 if the run failed; and if the command line, the model, an input or

@@ -90,9 +90,13 @@ std::string FormatBytes(int64_t bytes) {
 
 std::string FormatSeconds(double seconds) { return WithUnit(seconds * 1e6, {"us", "ms", "s"}); }
 
-void PrintHeading(std::string_view text) {
+bool OutputHasStyles() {
   const char* no_color = std::getenv("NO_COLOR");
-  const bool bold = isatty(STDOUT_FILENO) == 1 && (no_color == nullptr || *no_color == '\0');
+  return isatty(STDOUT_FILENO) == 1 && (no_color == nullptr || *no_color == '\0');
+}
+
+void PrintHeading(std::string_view text) {
+  const bool bold = OutputHasStyles();
   fmt::print("\n{}{}{}\n", bold ? "\x1b[1m" : "", Printable(text), bold ? "\x1b[0m" : "");
 }
 

@@ -33,6 +33,8 @@ std::string FormatBytes(int64_t bytes);
 // "45.6 ms".
 std::string FormatSeconds(double seconds);
 
+// Whether standard output is a terminal whose user has not turned them off.
+bool OutputHasStyles();
 // After an empty line, and bold on a terminal.
 void PrintHeading(std::string_view text);
 // `alignments` has '<' or '>' for each column. Cells are made printable.

@@ -241,7 +241,8 @@ constexpr Op kOps[] = {
     {.signature =
          "MatMul(a: T, b: T) -> (product: T) {transpose_a: bool = false, transpose_b: bool = "
          "false, T: floats|unsigned|indices|complexes, grad_a: bool = false, grad_b: bool = false}",
-     .summary = "Multiplies two matrices, either of which may be transposed first.",
+     .summary = "Matrix multiplication: the product of `a` and `b`, either of which may be "
+                "transposed first.",
      .lower = LowerMatMul,
      .gradient = MatMulGradient,
      .traits = kWidensHalves},
@@ -254,7 +255,8 @@ constexpr Op kOps[] = {
     {.signature =
          "BatchMatMulV2(x: T, y: T) -> (output: T) {T: floats|unsigned|indices|complexes|int16, "
          "adj_x: bool = false, adj_y: bool = false, grad_x: bool = false, grad_y: bool = false}",
-     .summary = "Multiplies the matrices in the last two axes; the other axes broadcast.",
+     .summary =
+         "Matrix multiplication in the last two axes; the other axes are a batch, and broadcast.",
      .lower = LowerBatchMatMul,
      .gradient = BatchMatMulGradient,
      .traits = kWidensHalves},
