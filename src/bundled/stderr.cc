@@ -5,6 +5,9 @@
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
 extern "C" {
 extern std::FILE* __real_stderr;
-[[gnu::visibility("hidden")]] std::FILE* __wrap_stderr = __real_stderr;
+[[gnu::visibility("hidden")]] std::FILE* __wrap_stderr = nullptr;
 }
+
+// Before any other initializer, which may copy it.
+[[gnu::constructor(101)]] static void CopyStderr() { __wrap_stderr = __real_stderr; }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -51,6 +51,8 @@ Shape& Shape::Append(int64_t dim) {
 }
 
 Shape& Shape::Append(IntSpan dims) {
+  // At once, since a constructor that threw later would not free what it had spilled.
+  Require(rank_ + std::ssize(dims) <= kMaxRank, "a shape may have at most {} dimensions", kMaxRank);
   for (const int64_t dim : dims) Append(dim);
   return *this;
 }

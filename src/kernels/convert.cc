@@ -14,10 +14,10 @@ namespace runnel {
 namespace {
 
 // Instruction sets differ on floats beyond an unsigned or small integer's range. By way of a signed
-// one they wrap, as TensorFlow's do.
+// one they wrap, as TensorFlow's do. Beyond that one's range, both give what the processor does.
 template <class To>
 struct ToInteger {
-  To operator()(auto x) const {
+  __attribute__((no_sanitize("float-cast-overflow"))) To operator()(auto x) const {
     if constexpr (sizeof(To) < 4) return static_cast<To>(static_cast<int32_t>(x));
     if (sizeof(To) == 4 || x < 0) return static_cast<To>(static_cast<int64_t>(x));
     return static_cast<To>(x);

@@ -52,7 +52,7 @@ std::vector<AxisSplit> Passes(const Call& c) {
 template <class T>
 Kernel ReductionKernel(const Call& c, Reduction kind, bool mean) {
   const int64_t count = c.shape(0).count() / c.out().count();
-  return [kind, mean, count, passes = Passes(c)](Context& x) {
+  return [=, passes = Passes(c)](Context& x) {
     Tensor partial;
     const T* in = x.in<T>(0);
     for (const AxisSplit& pass : passes) {

@@ -12,8 +12,17 @@
 namespace runnel::fuzz {
 namespace {
 
-// A larger allocation fails, so that inputs stay quick and the failure is tested too.
+// Within a target a larger allocation fails, so that inputs stay quick and the failure is tested
+// too.
 constexpr size_t kMostBytes = 16 << 20;
+thread_local bool capped = false;
+
+Status Capped(const auto& step) {
+  capped = true;
+  Status status = Catching(step);
+  capped = false;
+  return status;
+}
 
 const Target* chosen = nullptr;
 
@@ -28,7 +37,7 @@ using runnel::fuzz::chosen;
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" void* __real_malloc(size_t size);
 extern "C" void* __wrap_malloc(size_t size) {
-  return size > runnel::fuzz::kMostBytes ? nullptr : __real_malloc(size);
+  return runnel::fuzz::capped && size > runnel::fuzz::kMostBytes ? nullptr : __real_malloc(size);
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
@@ -62,7 +71,7 @@ int LLVMFuzzerInitialize(int* /*count*/, char*** /*arguments*/) {
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const runnel::Status status =
-      runnel::Catching([&] { chosen->run({reinterpret_cast<const char*>(data), size}); });
+      runnel::fuzz::Capped([&] { chosen->run({reinterpret_cast<const char*>(data), size}); });
   if (status.code() == runnel::Code::kInternal || status.code() == runnel::Code::kUnknown) {
     fmt::print(stderr, "{}\n", status.ToString());
     std::abort();
@@ -74,6 +83,6 @@ size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t most, unsigned
   if (chosen->mutate == nullptr) return LLVMFuzzerMutate(data, size, most);
   char* bytes = reinterpret_cast<char*>(data);
   std::string mutated;
-  const bool ok = runnel::Catching([&] { mutated = chosen->mutate({bytes, size}, seed); }).ok();
+  const bool ok = runnel::fuzz::Capped([&] { mutated = chosen->mutate({bytes, size}, seed); }).ok();
   return ok && mutated.size() <= most ? mutated.copy(bytes, most) : size;
 }
