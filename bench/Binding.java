@@ -17,6 +17,7 @@ public final class Binding {
       calls(model);
     }
     transfers();
+    pixels();
   }
 
   private static void calls(SavedModel model) {
@@ -51,6 +52,7 @@ public final class Binding {
     float[] flat = new float[25_000_000];
     float[] existing = new float[flat.length];
     float[][] rows = new float[5000][5000];
+
     Arrays.fill(flat, 1);
     Tensor tensor = Tensor.of(flat);
     FloatBuffer buffer = tensor.createBuffer();
@@ -59,9 +61,28 @@ public final class Binding {
     time("new", "Tensor.of(array)", () -> Tensor.of(flat).close());
     time("new", "Tensor.of(5000 rows)", () -> Tensor.of(rows).close());
     time("new", "toFloatArray()", () -> sink = tensor.toFloatArray());
+
     time("existing", "System.arraycopy", () -> System.arraycopy(flat, 0, existing, 0, flat.length));
     time("existing", "buffer.put(array)", () -> buffer.put(0, flat));
     time("existing", "copyTo(array)", () -> tensor.copyTo(existing));
+  }
+
+  /** Last, since so many arrays would slow the collections that the others cause. */
+  private static void pixels() {
+    float[][][] pixels = new float[2887][2887][3];
+    float[] flat = new float[2887 * 2887 * 3];
+    time("pixels", "A loop of System.arraycopy", () -> flatten(pixels, flat));
+    time("pixels", "Tensor.of(2887x2887x3)", () -> Tensor.of(pixels).close());
+  }
+
+  private static void flatten(float[][][] image, float[] flat) {
+    int next = 0;
+    for (float[][] line : image) {
+      for (float[] pixel : line) {
+        System.arraycopy(pixel, 0, flat, next, pixel.length);
+        next += pixel.length;
+      }
+    }
   }
 
   /** The median of several samples, after as many again to warm up. */

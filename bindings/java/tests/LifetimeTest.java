@@ -153,6 +153,19 @@ class LifetimeTest {
   }
 
   @Test
+  void droppedGraphsAndSessionsLeaveMemoryFlat() {
+    Tensor value = Tensor.of(new float[4000]);
+    long grown =
+        growth(
+            i -> {
+              Scope root = Scope.NewRootScope();
+              new ClientSession(root).Run(new OutputVector(Const(root, value)), new TensorVector());
+            });
+
+    assertTrue(grown < 200, grown + " MB");
+  }
+
+  @Test
   void closingLargeTensorsSparesTheCollector() {
     Runnable turn =
         () -> {

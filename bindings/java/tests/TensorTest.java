@@ -3,8 +3,10 @@ import static runnel.DataType.*;
 import static runnel.Runnel.*;
 
 import java.nio.*;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import runnel.*;
 
@@ -58,6 +60,16 @@ class TensorTest {
     assertEquals(Tensor.of(new int[] {1, 2, 3, 4, 5, 6}, 1, 3, 2), nested);
     assertArrayEquals(new long[] {1, 3, 2}, nested.shape().dim_sizes());
     assertArrayEquals(new int[] {3, 4}, nested.SubSlice(0).Slice(1, 2).copyTo(new int[2]));
+  }
+
+  @Test
+  void rowsOfAnyLength() {
+    for (int length : new int[] {1, 3, 4095, 4096, 5000}) {
+      int[] flat = IntStream.range(0, length * (2 + 9000 / length)).toArray();
+      int[][] rows = new int[flat.length / length][];
+      Arrays.setAll(rows, i -> Arrays.copyOfRange(flat, i * length, (i + 1) * length));
+      assertArrayEquals(flat, Tensor.of(rows).toIntArray());
+    }
   }
 
   @Test

@@ -19,12 +19,12 @@ class Tensor {
    * the nesting the shape, unless one is given.
    */
   public static Tensor of(Object value, long... shape) {
-    return Elements.tensor(null, value, shape);
+    return NestedArrays.toTensor(null, value, shape);
   }
 
   /** The same, for a dtype that has no Java type of its own. A string may be a byte array. */
   public static Tensor ofType(DataType dtype, Object value, long... shape) {
-    return Elements.tensor(requireNonNull(dtype, "dtype"), value, shape);
+    return NestedArrays.toTensor(requireNonNull(dtype, "dtype"), value, shape);
   }
 
   /** The tensor's own memory, which the buffer keeps alive even if the tensor is closed. */
@@ -127,7 +127,7 @@ class Tensor {
   native void read(Object array, long size);
 
   @Cpp("void(StringAt(self, index) = text)")
-  native void writeString(int index, byte[] text);
+  native void writeString(long index, byte[] text);
 
   @Cpp("StringAt(self, index).view()")
   private native byte[] readString(int index);

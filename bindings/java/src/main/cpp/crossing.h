@@ -8,9 +8,10 @@
 #include <string_view>
 #include <utility>
 
+#include "runnel/client_session.h"
+#include "runnel/eager.h"
 #include "runnel/exception.h"
 #include "runnel/saved_model.h"
-#include "runnel/scope.h"
 
 // JavaCPP writes "e." before this, and gives the text to StatusException's constructor.
 #define GENERIC_EXCEPTION_TOSTRING what() ? ::runnel::java::DescribeException().c_str() : ""
@@ -92,10 +93,16 @@ std::shared_ptr<T> Unowned(T& object) {
   return {&object, [](T*) {}};
 }
 
-// Roughly the bytes that deleting an object gives back.
+template <class T, class... Bases>
+constexpr bool kIsOneOf = (std::is_base_of_v<Bases, T> || ...);
+
+// Roughly the bytes that deleting an object gives back. Nodes, plans and variables are a guess.
 template <class T>
 int64_t Footprint(const T& /*object*/) {
-  return sizeof(T);
+  return kIsOneOf<T, Graph, GraphDef, GraphDefBuilder, Session, ClientSession, EagerContext,
+                  ProcessFunctionLibraryRuntime>
+             ? 64 << 10
+             : sizeof(T);
 }
 inline int64_t Footprint(const Tensor& tensor) { return sizeof(Tensor) + tensor.bytes(); }
 inline int64_t Footprint(const SavedModelBundle& /*bundle*/) { return 16 << 20; }

@@ -1,14 +1,11 @@
 package runnel;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static runnel.DataType.*;
 
 import java.lang.reflect.Array;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 
 /** The Java types that hold tensors' elements, bit for bit. A complex number takes two. */
@@ -35,7 +32,7 @@ enum Elements {
 
   private final Class<?> type;
   private final Class<?> boxed;
-  private final int size;
+  final int size;
 
   /** The first is the one that is inferred. */
   private final List<DataType> dtypes;
@@ -66,55 +63,18 @@ enum Elements {
         "a tensor cannot be made of a " + value.getClass().getSimpleName());
   }
 
-  /** A null dtype is inferred, as is an empty shape. */
-  static Tensor tensor(DataType dtype, Object value, long[] shape) {
-    Elements given = in(value);
-    if (dtype == null) dtype = given.dtypes.get(0);
-    boolean byteStrings = given == BYTE && dtype == DT_STRING && value.getClass().isArray();
-    if (!byteStrings && !given.dtypes.contains(dtype))
-      throw new IllegalArgumentException(given.mismatch(dtype));
-
-    // A leaf is an array of numbers, or a string.
-    int depth = depth(value.getClass());
-    int above = given == STRING ? depth : Math.max(depth - 1, 0);
-    long[] dims = dims(value, byteStrings ? above : depth);
-    List<Object> leaves = new ArrayList<>();
-    collect(depth == 0 && given != STRING ? given.arrayOf(value) : value, dims, 0, above, leaves);
-    long count = Arrays.stream(dims).reduce(1, Math::multiplyExact);
-    int parts = parts(dtype);
-    if (requireNonNull(shape, "shape").length == 0) {
-      shape = dims;
-      if (parts == 2 && depth > 0) shape[depth - 1] /= 2;
-    }
-
-    Tensor tensor = Tensor.uninitialized(dtype, shape);
-    if (tensor.NumElements() * parts != count) {
-      String needed =
-          dtype
-              + " tensor of shape "
-              + Arrays.toString(shape)
-              + " takes "
-              + tensor.NumElements() * parts;
-      tensor.close();
-      throw new IllegalArgumentException("a " + needed + " values, not " + count);
-    }
-    for (int i = 0; i < leaves.size(); ++i) {
-      Object leaf = leaves.get(i);
-      if (dtype == DT_STRING) {
-        tensor.writeString(i, leaf instanceof String text ? text.getBytes(UTF_8) : (byte[]) leaf);
-      } else {
-        long bytes = (long) Array.getLength(leaf) * given.size;
-        tensor.write(leaf, bytes, i * bytes);
-      }
-    }
-    return tensor;
+  /** The dtype, if this type can hold it; for null, the one that this type stands for. */
+  DataType check(DataType dtype) {
+    if (dtype == null) return dtypes.get(0);
+    if (dtypes.contains(dtype)) return dtype;
+    throw new IllegalArgumentException(
+        "the elements of a %s tensor are %s, not %s"
+            .formatted(dtype, of(dtype).type.getSimpleName(), type.getSimpleName()));
   }
 
   /** How long an array of this type must be to hold the tensor. */
   int length(Tensor tensor) {
-    DataType dtype = tensor.dtype();
-    if (!dtypes.contains(dtype)) throw new IllegalArgumentException(mismatch(dtype));
-    long length = tensor.NumElements() * parts(dtype);
+    long length = tensor.NumElements() * parts(check(tensor.dtype()));
     if (length > Integer.MAX_VALUE)
       throw new IllegalArgumentException(length + " values do not fit in an array");
     return (int) length;
@@ -143,54 +103,15 @@ enum Elements {
     };
   }
 
-  private String mismatch(DataType dtype) {
-    return "the elements of a "
-        + dtype
-        + " tensor are "
-        + of(dtype).type.getSimpleName()
-        + ", not "
-        + type.getSimpleName();
+  Object newArray(int length) {
+    return Array.newInstance(type, length);
   }
 
-  private Object arrayOf(Object value) {
-    Object array = Array.newInstance(type, 1);
-    Array.set(array, 0, value);
-    return array;
-  }
-
-  private static int parts(DataType dtype) {
+  static int parts(DataType dtype) {
     return dtype == DT_COMPLEX64 || dtype == DT_COMPLEX128 ? 2 : 1;
   }
 
-  private static int depth(Class<?> type) {
+  static int depth(Class<?> type) {
     return type.isArray() ? 1 + depth(type.getComponentType()) : 0;
-  }
-
-  /** By the first array at each depth. */
-  private static long[] dims(Object value, int rank) {
-    long[] dims = new long[rank];
-    for (int axis = 0; axis < rank && value != null; ++axis) {
-      dims[axis] = Array.getLength(value);
-      value = dims[axis] > 0 && value instanceof Object[] rows ? rows[0] : null;
-    }
-    return dims;
-  }
-
-  private static void collect(Object value, long[] dims, int axis, int above, List<Object> leaves) {
-    requireNonNull(value, "an element is null");
-    if (axis < dims.length && Array.getLength(value) != dims[axis]) {
-      throw new IllegalArgumentException(
-          "the arrays along axis "
-              + axis
-              + " differ in length: "
-              + dims[axis]
-              + " and "
-              + Array.getLength(value));
-    }
-    if (axis == above) {
-      leaves.add(value);
-    } else {
-      for (Object row : (Object[]) value) collect(row, dims, axis + 1, above, leaves);
-    }
   }
 }

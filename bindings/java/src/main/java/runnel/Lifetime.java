@@ -12,9 +12,6 @@ final class Lifetime {
   /** An object that this one points to. A later hold with the same key replaces it. */
   private record Hold(Object key, Lifetime held) {}
 
-  /** Owners keep graphs, plans and variables, which their own size does not show. */
-  private static final long OWNER_BYTES = 64 << 10;
-
   final Type type;
   private final long address;
   private final AtomicInteger users = new AtomicInteger(1);
@@ -76,7 +73,7 @@ final class Lifetime {
   /** Tells the collector how large the object is now. */
   void weigh() {
     long before = bytes;
-    bytes = type.footprint().applyAsLong(address) + (type.kind() == Kind.OWNER ? OWNER_BYTES : 0);
+    bytes = type.footprint().applyAsLong(address);
     Collector.count(bytes - before);
   }
 }
