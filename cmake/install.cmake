@@ -16,6 +16,17 @@ install(DIRECTORY include/runnel ${PROJECT_BINARY_DIR}/include/runnel DESTINATIO
 install(DIRECTORY include/tensorflow DESTINATION include/runnel/abi)
 install(FILES ${licenses} DESTINATION share/doc/runnel)
 
+# The command prints each shell's script.
+function(runnel_install_completion shell folder name)
+  set(script ${PROJECT_BINARY_DIR}/completion.${shell})
+  add_custom_command(OUTPUT ${script} DEPENDS runnel COMMAND runnel completion ${shell} > ${script})
+  add_custom_target(runnel_${shell}_completion ALL DEPENDS ${script})
+  install(FILES ${script} DESTINATION share/${folder} RENAME ${name})
+endfunction()
+runnel_install_completion(bash bash-completion/completions runnel)
+runnel_install_completion(fish fish/vendor_completions.d runnel.fish)
+runnel_install_completion(zsh zsh/site-functions _runnel)
+
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(RunnelConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(EXPORT Runnel NAMESPACE Runnel:: FILE RunnelConfig.cmake DESTINATION lib/cmake/Runnel)

@@ -87,6 +87,12 @@ def test_the_tarball_has_the_licences_of_what_it_holds(prefix):
     assert re.findall(r"^======== (\w+) ========$", notices, re.M) == found != []
 
 
+def test_the_tarball_has_each_shells_completion(prefix):
+    for shell in ("bash", "fish", "zsh"):
+        (script,) = prefix.glob(f"share/{shell}*/*/*runnel*")
+        assert script.read_text() == run(prefix / "bin/runnel", "completion", shell)
+
+
 def test_find_package(prefix, project):
     build_with_cmake(project, "find_package(Runnel 0.1 REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}")
 
@@ -141,6 +147,12 @@ def test_fetch_content(project, tmp_path_factory):
     # So the runtime had the options of a release, though this project has no build type.
     assert reuse.compiled() == {"app.cc"}
     check_command(project / "build/_deps/runnel-build/bin/runnel", project)
+
+
+def test_cmake_names_every_package_that_is_missing(tmp_path):
+    nowhere = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY"]
+    with pytest.raises(AssertionError, match=r"apt-get install libcli11-dev .* zlib1g-dev"):
+        run("cmake", "-S", ROOT, "-B", tmp_path, *nowhere)
 
 
 def install_with_cmake(root):

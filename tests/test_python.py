@@ -1,10 +1,13 @@
 """Installs the Python package in each way, outside the checkout, and runs its tests there."""
 
+import json
 import shutil
 import sys
 import sysconfig
 import venv
 
+import keras
+import numpy as np
 import pytest
 from from_source import (
     DIGITS,
@@ -77,6 +80,21 @@ def test_the_packages_own_tests_and_the_examples_of_its_page(installed, tmp_path
     (tmp_path / "page.txt").write_text("\n".join(examples("docs/python.md", "python")))
     tests = ["page.txt", *tmp_path.glob("test_*.py")]
     run(installed / "bin/python", "-m", "pytest", "-q", "--tb=short", *tests, cwd=tmp_path)
+
+
+def test_the_readme_runs_a_model_from_keras(installed, tmp_path):
+    model = keras.Sequential([keras.Input([3]), keras.layers.Dense(2, "softmax")])
+    model.export(tmp_path / "my_model", verbose=False)
+    rows = np.arange(12).reshape(4, 3) / 10
+    np.savetxt(tmp_path / "rows.csv", rows, delimiter=",")
+
+    (commands,) = (text for text in examples("README.md", "sh") if "my_model" in text)
+    run("/bin/sh", "-ec", commands, cwd=tmp_path, PATH=str(installed / "bin"))
+    from_command = np.loadtxt(tmp_path / "results.csv", delimiter=",", skiprows=1)
+    (code,) = examples("README.md", "python")
+    program = f"rows = {rows.tolist()}\n{code}print(outputs['output_0'].tolist())"
+    from_python = json.loads(run(installed / "bin/python", "-c", program, cwd=tmp_path))
+    np.testing.assert_allclose([from_command, from_python], [model(rows)] * 2, rtol=1e-5)
 
 
 @pytest.mark.parametrize("way", ["clone", "git URL"])
