@@ -60,6 +60,8 @@ def test_strings_widen_from_batch_to_batch(command):
         lambda x: tf.reduce_sum(x, 0),
         lambda x: x - tf.reduce_mean(x, 0),
         lambda x: tf.cumsum(tf.cast(x * 9, tf.int32)),
+        lambda x: tf.cumsum(tf.cast(x * 9, tf.int32), reverse=True),
+        lambda x: tf.pad(x[1:], [[0, 1], [0, 0]]),
         lambda x: tf.roll(x, 1, 0),
         lambda x: tf.reshape(x, [2, 5000]),
         lambda x: tf.range(tf.shape(x)[0]),

@@ -143,6 +143,7 @@ def test_a_fault_in_json_is_placed(command, text, says):
         ("bool", [], "true", True),
         ("string", [None], "a, b", ["a, b"]),
         ("string", [], '"a=b.csv"', "a=b.csv"),
+        ("string", [], '{"b64": "YQ=="}', "a"),
         ("string", [None], '["é", {"b64": "/+8A"}]', ["é", {"b64": "/+8A"}]),
     ],
 )

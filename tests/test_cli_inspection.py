@@ -60,8 +60,8 @@ def test_a_graph_runs_from_its_checkpoint(tmp_path):
         v1.train.Saver().save(session, str(tmp_path / "run/model.ckpt"), 7)
     command = Command(tmp_path)
     command.write("graph.pb", graph.as_graph_def().SerializeToString())
-    for model in (["run/model.ckpt-7.meta"], ["graph.pb", "--checkpoint", "run"]):
-        assert command.json("run", *model, "2", "--fetch", "y") == {"y": 6}
+    for model in ("run/model.ckpt-7.meta", "graph.pb --checkpoint run", "graph.pb --init init"):
+        assert command.json("run", *model.split(), "2", "--fetch", "y") == {"y": 6}
     assert command.json("show", "run")["tensors"] == [
         {"name": "k", "dtype": "float32", "shape": []}
     ]
@@ -101,6 +101,20 @@ def test_drawings(command):
     lacking = command("show", "model", "--draw", "graph.svg", env={"PATH": "/nowhere"})
     assert (lacking.returncode, b"Install Graphviz" in lacking.stderr) == (5, True)
     assert len(texts_of(command.folder / "graph.svg")) == 6
+
+
+def test_an_unrolled_loop_is_drawn_once(tmp_path):
+    def repeat(x):
+        kernel = tf.constant(f(8, 8))
+        return {
+            "y": tf.while_loop(lambda i, _: i < 50, lambda i, h: (i + 1, h @ kernel), (0, x))[1]
+        }
+
+    command = Command(tmp_path)
+    command.model(repeat, x=("float32", [1, 8]))
+    command.text("show", "model.pb", "--plan", "--fetch", "y", "--draw", "plan.svg")
+    boxes = texts_of(tmp_path / "plan.svg")
+    assert (len(boxes), boxes[1][-1]) == (3, "50 times")
 
 
 def test_names_stay_text_in_a_drawing(tmp_path):

@@ -111,6 +111,13 @@ def test_a_title_above_one_column(command):
     )
 
 
+def test_a_decimal_mark_that_comes_late(command):
+    whole = "1;2;3\n" * 200
+    assert command.arrays(command.write("in.csv", whole + "1;2,5;3\n"))["x2"][-1, 1] == 2.5
+    says = command.error(command.write("in.csv", whole + "1;2.500;3\n"))
+    assert "line 201, column 2: in '2.500' the mark may be decimal" in says
+
+
 def test_the_first_of_many_faults_is_named(command):
     command.write("in.csv", "1,2,3\n" * 3500 + "1,?,3\n" * 2000)
     assert "line 3501, column 2" in command.error("in.csv")

@@ -13,7 +13,9 @@
 namespace runnel::cli {
 namespace {
 
-constexpr size_t kMostLegibleBoxes = 250, kLeastTellingBoxes = 4;
+constexpr size_t kMostLegibleBoxes = 100, kLeastTellingBoxes = 4;
+// A flag such as "training" reaches every layer. With more arrows, it gets a note instead.
+constexpr int64_t kMostArrowsFromFlag = 3;
 // Beyond these, a call is drawn as a node.
 constexpr int kMostCallDepth = 32;
 constexpr size_t kMostInlinedCalls = 10'000;
@@ -224,6 +226,15 @@ Drawing DrawGraph(const Invocation& invocation, int depth) {
         drawing[box_of[i]].sources.insert(box_of[input]);
     }
   }
+  for (int i = 0; i < std::ssize(groups); ++i) {
+    const Endpoint* input = flat.items()[groups[i].second[0]].endpoint;
+    if (input == nullptr || (input->dtype != DType::kBool && input->shape.rank() != 0)) continue;
+    const auto arrows =
+        std::ranges::count_if(drawing, [&](const Box& box) { return box.sources.contains(i); });
+    if (arrows <= kMostArrowsFromFlag || input->dtype == DType::kString) continue;
+    for (Box& box : drawing) box.sources.erase(i);
+    drawing[i].details.push_back(fmt::format("feeds {} boxes", arrows));
+  }
   for (size_t i = 0; const Endpoint& output : invocation.outputs()) {
     const int item = flat.results()[i++];
     drawing.push_back(
@@ -238,15 +249,21 @@ Drawing DrawPlan(const CompiledSample& compiled, const Endpoints& outputs) {
   const Block& block = *compiled.plan().block;
   Drawing drawing;
   std::unordered_map<const Value*, int> box_of;
-  const auto add = [&](Box box, const Values& inputs, const Values& results) {
+  // The turns of an unrolled loop share their boxes.
+  std::map<std::pair<const Node*, std::vector<std::string>>, int> box_of_step;
+  std::map<int, int> turns;
+  const auto add = [&](Box box, const Values& inputs, const Values& results,
+                       const Node* origin = nullptr) {
+    auto index = static_cast<int>(drawing.size());
+    if (origin) index = box_of_step.try_emplace({origin, box.details}, index).first->second;
+    if (++turns[index] == 1) drawing.push_back(std::move(box));
     for (const Value* value : inputs) {
       // A view that is only an address has no step.
       while (!box_of.contains(value) && value->producer && value->producer->arity() > 0)
         value = value->producer->inputs[0];
-      if (box_of.contains(value)) box.sources.insert(box_of[value]);
+      if (box_of.contains(value)) drawing[index].sources.insert(box_of[value]);
     }
-    for (const Value* value : results) box_of[value] = static_cast<int>(drawing.size());
-    drawing.push_back(std::move(box));
+    for (const Value* value : results) box_of[value] = index;
   };
   for (size_t i = 0; const Endpoint& input : compiled.sample().inputs()) {
     Value* parameter = block.parameters[i++];
@@ -264,7 +281,10 @@ Drawing DrawPlan(const CompiledSample& compiled, const Endpoints& outputs) {
     if (!call.outputs.empty()) box.details.push_back(ToString(call.out()));
     Values inputs = call.inputs;
     if (call.guard) inputs.push_back(call.guard);
-    add(std::move(box), inputs, call.outputs);
+    add(std::move(box), inputs, call.outputs, call.origin);
+  }
+  for (const auto& [index, count] : turns) {
+    if (count > 1) drawing[index].details.push_back(fmt::format("{} times", Grouped(count)));
   }
   for (size_t i = 0; const Endpoint& output : outputs) {
     Value* result = block.results[i++];

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,8 +17,10 @@ namespace runnel::cli {
 namespace {
 
 constexpr size_t kLineLength = 44, kMostLines = 4;
-// With more boxes, Graphviz is told to settle for a rougher layout.
-constexpr size_t kMostBoxesLaidOutWell = 400;
+// With more arrows, Graphviz is told to settle for a rougher layout.
+constexpr size_t kMostArrowsLaidOutWell = 300;
+// A few hundred long arrows can keep it busy for hours.
+constexpr rlim_t kMostLayoutSeconds = 60;
 
 // As the lines of a label, in which nothing is markup. Printable() doubles a backslash, which also
 // keeps Graphviz from replacing "\N".
@@ -60,7 +63,9 @@ std::string ToDot(const Drawing& drawing) {
   node [shape=box, style="rounded,filled", fontname="Helvetica", fontsize=10, margin="0.12,0.06", height=0.3];
   edge [color="#6b7280", arrowsize=0.6];
 )";
-  if (drawing.size() > kMostBoxesLaidOutWell)
+  size_t arrows = 0;
+  for (const Box& box : drawing) arrows += box.sources.size();
+  if (arrows > kMostArrowsLaidOutWell)
     dot += "  graph [nslimit=2, nslimit1=2, mclimit=0.1, splines=line];\n";
   for (size_t i = 0; i < drawing.size(); ++i) {
     const Box& box = drawing[i];
@@ -93,9 +98,17 @@ void Render(const std::string& dot, const std::string& format, const Destination
     Fail(CodeOfErrno(error),
          "drawing .{} needs the program 'dot'. Install Graphviz, or draw a .dot file", format);
   }
-  int status = 1;
-  if (waitpid(child, &status, 0) != child || status != 0)
-    Fail(Code::kUnknown, "Graphviz failed to draw '{}'", destination.name());
+  const rlimit limit = {kMostLayoutSeconds, kMostLayoutSeconds};
+  prlimit(child, RLIMIT_CPU, &limit, nullptr);
+  int status = -1;
+  waitpid(child, &status, 0);
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+    Fail(Code::kDeadlineExceeded,
+         "Graphviz found no layout in {} seconds. Draw less with --depth or --fetch, or draw a "
+         ".dot file",
+         kMostLayoutSeconds);
+  }
+  if (status != 0) Fail(Code::kUnknown, "Graphviz failed to draw '{}'", destination.name());
 }
 
 }  // namespace

@@ -32,6 +32,22 @@ struct Arguments {
   bool json = false;
 };
 
+// Leaves out CLI11's notes on each option's rules, and shows where inputs go.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string type = option->get_type_name();
+    return option->nonpositional() && option->get_type_size() > 0 &&
+                   option->get_items_expected_max() > 0
+               ? " " + type.substr(0, type.find(':'))
+               : "";
+  }
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    std::string usage = Formatter::make_usage(app, std::move(name));
+    return app->get_allow_extras() ? usage.insert(usage.size() - 1, " [[NAME=]VALUE...]") : usage;
+  }
+};
+
 // It may be repeated, and takes one value each time.
 CLI::Option* AddList(CLI::App& command, const char* names, auto& values, const char* type,
                      const char* help) {
@@ -123,6 +139,7 @@ CLI::App& AddModelCommand(CLI::App& app, Arguments& a, const char* name, const c
   AddList(command, "--tags", a.model.tags, "LIST", "The SavedModel's tags")->delimiter(',');
   command.add_option("--checkpoint", a.model.checkpoint, "Restore a graph's variables from it")
       ->type_name("PREFIX");
+  AddList(command, "--init", a.model.init_ops, "NODE", "Run this initializer first");
   AddParsed(command, "--threads", "N", "The most threads to use", [&](const std::string& text) {
     int32_t& threads = a.run.options.config.intra_op_parallelism_threads;
     return ParseNumber(text, threads) && threads >= 1;
@@ -156,8 +173,8 @@ void AddRun(CLI::App& app, Arguments& a) {
       });
   command.add_option("-o,--output", a.output.path, "Save the results, as the extension says")
       ->type_name("FILE");
-  command.add_option("--format", a.output.format, "Write the results in this format")
-      ->type_name("")
+  command.add_option("--format", a.output.format, "Write text, csv, tsv, json, jsonl, npy or npz")
+      ->type_name("FORMAT")
       ->check(CLI::IsMember(Writer::Formats()))
       ->excludes("--json");
   command.footer(
@@ -222,7 +239,7 @@ void AddProfile(CLI::App& app, Arguments& a) {
       ->type_name("FILE.json");
   AddList(command, "--print-after", a.profile.printed_passes, "PASS",
           "Also print the calls as a compiler pass leaves them")
-      ->check(CLI::IsMember(CompiledSample::PassNames()).description(""))
+      ->check(CLI::IsMember(CompiledSample::PassNames()))
       ->excludes("--json");
   command.footer(R"(Inputs that are not given are made up.
 
@@ -233,7 +250,7 @@ Examples:
 
 void AddCompletion(CLI::App& app, Arguments& a) {
   CLI::App& command = *app.add_subcommand("completion", "Print a shell's completion script");
-  command.add_option("SHELL", a.shell)
+  command.add_option("SHELL", a.shell, "bash, zsh or fish")
       ->type_name("")
       ->required()
       ->check(CLI::IsMember(Words{"bash", "zsh", "fish"}));
@@ -287,7 +304,7 @@ int Main(int argc, char** argv) {
   CLI::App app("Runs TensorFlow models.", "runnel");
   app.set_version_flag("--version",
                        "runnel " RUNNEL_VERSION ", matching TensorFlow " RUNNEL_TENSORFLOW_VERSION);
-  app.require_subcommand(1);
+  app.require_subcommand(1)->formatter(std::make_shared<HelpFormatter>());
   Arguments arguments;
   AddShow(app, arguments);
   AddRun(app, arguments);

@@ -55,11 +55,12 @@ int Scorer::FindDependent(const Batch& batch, const TensorVector& results) {
   for (const Tensor& result : results) {
     if (result.shape().dim_size(0) != batch.rows) return position(result);
   }
-  // The last rows, since those are the ones that a sum or a window over earlier rows would reach.
   const int64_t count = std::clamp<int64_t>(batch.rows / 4, 1, kMostRowsTried);
-  const TensorVector apart = Run(batches_.LastRows(batch, count));
+  // From the middle, so that they lose the rows both before and after them.
+  const int64_t first = (batch.rows - 1) / 2;
+  const TensorVector apart = Run(batches_.Part(batch, first, count));
   for (const Tensor& result : results) {
-    if (!Agree(result.Slice(batch.rows - count, batch.rows), apart[position(result)]))
+    if (!Agree(result.Slice(first, first + count), apart[position(result)]))
       return position(result);
   }
   return -1;

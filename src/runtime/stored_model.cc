@@ -76,8 +76,9 @@ std::string FindCheckpoint(const std::string& path) {
              : "";
 }
 
-StoredModel::StoredModel(const Location& location) : path_(location.path) {
-  const auto& [path, tags, checkpoint] = location;
+StoredModel::StoredModel(const Location& location)
+    : path_(location.path), init_ops_(location.init_ops) {
+  const auto& [path, tags, checkpoint, init_ops] = location;
   std::error_code ignored;
   const fs::path file = fs::path(path).filename();
   const bool is_folder = fs::is_directory(path, ignored);
@@ -109,13 +110,14 @@ StoredModel::StoredModel(const Location& location) : path_(location.path) {
 
 std::unique_ptr<Session> StoredModel::Start(const SessionOptions& options) const {
   auto session = std::make_unique<Session>(options, graph_);
-  if (meta_ && kind_ == kSavedModel) {
-    InitializeSavedModel(*session, *meta_, path_);
-  } else if (!checkpoint_.empty() && meta_ && meta_->saver_def) {
+  if (meta_ && kind_ == kSavedModel) InitializeSavedModel(*session, *meta_, path_);
+  for (const std::string& node : init_ops_) ThrowIfError(session->Run({}, {}, {node}, nullptr));
+  if (kind_ == kSavedModel || checkpoint_.empty()) return session;
+  if (meta_ && meta_->saver_def) {
     const SaverDef& saver = *meta_->saver_def;
     ThrowIfError(session->Run({{saver.filename_tensor_name, Tensor::String(checkpoint_)}}, {},
                               {saver.restore_op_name}, nullptr));
-  } else if (!checkpoint_.empty()) {
+  } else {
     ThrowIfError(RestoreCheckpoint(session.get(), checkpoint_));
   }
   return session;

@@ -22,7 +22,8 @@ class StoredModel {
     std::string path;
     // Without any, the only meta graph is taken, or else the one for serving.
     std::vector<std::string> tags;
-    std::string checkpoint;  // For the variables of what is not a SavedModel.
+    std::string checkpoint;             // For the variables of what is not a SavedModel.
+    std::vector<std::string> init_ops;  // Nodes to run, in order, before that is restored.
   };
 
   explicit StoredModel(const Location& location);
@@ -43,6 +44,7 @@ class StoredModel {
  private:
   std::string path_, checkpoint_;
   std::string_view kind_ = "GraphDef";
+  std::vector<std::string> init_ops_;
   std::optional<MetaGraphDef> meta_;
   std::shared_ptr<Graph> graph_ = std::make_shared<Graph>();
 };

@@ -1,6 +1,6 @@
 # With RUNNEL_FUZZ, libFuzzer drives the targets. Otherwise seeded_main.cc stands in for it.
 add_executable(fuzz entry.cc graphs.cc mutations.cc parsers.cc random_parts.cc)
-target_link_libraries(fuzz PRIVATE runnel_runtime)
+target_link_libraries(fuzz PRIVATE runnel_inputs runnel_runtime)
 set_target_properties(fuzz PROPERTIES BUILD_RPATH $ORIGIN/../lib/runnel)
 # entry.cc caps malloc(), and parsers.cc replaces runnel::Crc32c().
 target_link_options(fuzz PRIVATE

@@ -2,6 +2,10 @@
 #include <filesystem>
 #include <fstream>
 
+#include "cli/input/batches.h"
+#include "cli/input/csv_source.h"
+#include "cli/input/json_source.h"
+#include "cli/input/npy.h"
 #include "format/checkpoint.h"
 #include "format/example.h"
 #include "format/image.h"
@@ -118,11 +122,54 @@ void ParseImage(std::string_view input) {
   Try([&] { DecodeJpeg(input, {.recover_truncated = true}); });
 }
 
+// Reads all that `open` makes of the bytes, for each of a few models.
+void ReadInputs(std::string_view input, const auto& open) {
+  const cli::Endpoints models[] = {
+      {{"x", {}, DType::kFloat, Shape::Unknown()}},
+      {{"x", {}, DType::kInt8, {kUnknownDim, 2}}},
+      {{"x", {}, DType::kString, {kUnknownDim}}},
+      {{"a", {}, DType::kString, {1}}, {"b", {}, DType::kHalf, {kUnknownDim, 1}}}};
+  for (const cli::Endpoints& inputs : models) {
+    Try([&] {
+      cli::Batches batches(open(cli::ByteReader::Of("input", input), inputs), std::nullopt);
+      batches.Next();
+      while (!batches.AtEnd()) batches.Next();
+    });
+  }
+}
+
+void ParseCsv(std::string_view input) {
+  ReadInputs(input, [](auto bytes, const cli::Endpoints& inputs) {
+    return cli::One(cli::OpenCsv(std::move(bytes), inputs, {}));
+  });
+}
+
+void ParseJson(std::string_view input) {
+  ReadInputs(input, [](auto bytes, const cli::Endpoints& inputs) {
+    return cli::OpenJson(std::move(bytes), inputs, {});
+  });
+}
+
+std::vector<std::string> JsonSeeds() {
+  return {"[[1, 2.5e1], [NaN, -3]]", R"({"inputs": {"a": ["\u00e9"], "b": [[1], [true]]}})",
+          R"({"instances": [{"b64": "YQ=="}, "b"]})",
+          "{\"a\": \"\", \"b\": 1}\n{\"b\": 2, \"a\": 3}"};
+}
+
+void ParseNpy(std::string_view input) {
+  ReadInputs(input, [](auto bytes, const cli::Endpoints& inputs) {
+    return cli::One(cli::OpenNpy(std::move(bytes), inputs.back(), {}));
+  });
+}
+
 constexpr Target kTargets[] = {
     {"checkpoint_v1", ParseCheckpointV1, CheckpointV1Seeds},
     {"checkpoint_v2", ParseCheckpointV2, CheckpointV2Seeds},
+    {"csv", ParseCsv},
     {"example", ParseExample},
     {"image", ParseImage},
+    {"json", ParseJson, JsonSeeds},
+    {"npy", ParseNpy},
     {"records", ParseRecords,
      [] { return std::vector{FrameRecord("one\n") + FrameRecord("") + FrameRecord("three")}; }},
     {"wav", ParseWav},

@@ -167,11 +167,11 @@ Batch Batches::WithRest(Batch batch) {
   return batch;
 }
 
-Batch Batches::LastRows(Batch batch, int64_t count) const {
+Batch Batches::Part(Batch batch, int64_t first, int64_t count) const {
   for (const Stream& stream : streams_) {
     for (size_t i = 0; stream.divided && i < stream.source->inputs().size(); ++i) {
       Tensor& feed = batch.feeds[stream.first_input + i];
-      feed = feed.Slice(batch.rows - count, batch.rows);
+      feed = feed.Slice(first, first + count);
     }
   }
   return {count, std::move(batch.feeds)};

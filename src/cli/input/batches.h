@@ -32,7 +32,7 @@ class Batches {
 
   // `batch`, which was read last, with all the rows after it.
   Batch WithRest(Batch batch);
-  Batch LastRows(Batch batch, int64_t count) const;
+  Batch Part(Batch batch, int64_t first, int64_t count) const;
 
  private:
   struct Stream {

@@ -90,26 +90,20 @@ class Survey {
     if (layout_.inputs.empty()) Assign(OnlyInput(candidates_, layout_.file), all);
   }
 
-  // "1,234" and, where semicolons hint at decimal commas, "1.234" need another cell to settle them.
+  // Semicolons hint at decimal commas, so between them a point is not taken for granted.
   char FindDecimalMark() const {
     if (options_.decimal) return options_.decimal;
-    std::optional<std::pair<size_t, size_t>> doubtful;
-    for (size_t r = top_ + layout_.has_header; r < rows_.size(); ++r) {
-      for (size_t c = 0; c < std::min(rows_[r].size(), layout_.columns.size()); ++c) {
-        const char mark = DecimalMarkOf(rows_[r][c]);
+    bool open = separator_ == ';';
+    for (const Row& row : std::span(rows_).subspan(top_ + layout_.has_header)) {
+      for (size_t c = 0; c < std::min(row.size(), layout_.columns.size()); ++c) {
+        const char mark = DecimalMarkOf(row[c]);
         const int input = layout_.columns[c].input;
         if (mark == 0 || input < 0 || layout_.inputs[input].dtype == DType::kString) continue;
         if (mark != '?') return mark;
-        if (!doubtful && (separator_ == ';' || rows_[r][c].find(',') != std::string::npos))
-          doubtful = {r, c};
+        open |= row[c].find(',') != std::string::npos;
       }
     }
-    if (!doubtful) return '.';
-    const auto [r, c] = *doubtful;
-    Fail(Code::kInvalidArgument,
-         "{}: in {} the mark may be decimal or may separate thousands. If it is decimal, say so "
-         "with --decimal; if not, remove it",
-         layout_.Place(lines_[r], c), Excerpt(rows_[r][c]));
+    return open ? '\0' : '.';
   }
 
  private:

@@ -24,7 +24,7 @@ struct CsvLayout {
   std::vector<Column> columns;
   Endpoints inputs;
   std::vector<Shape> row_shapes;
-  char decimal = '.';
+  char decimal = '.';      // 0 if the first rows leave it open, so that each cell must show it.
   int64_t first_line = 0;  // The header's, or the first row's.
   bool has_header = false;
 };

@@ -92,7 +92,7 @@ class CsvSource : public Source {
   void ParseRow(const CsvText::Record& record, std::span<const Target> targets, int64_t row) const {
     Cells cells(text_.Text(record), text_.separator());
     // Commas between cells would pass for decimal marks.
-    const bool plain = text_.separator() != layout_.decimal;
+    const bool plain = layout_.decimal != text_.separator();
     size_t column = 0;
     for (const Target& target : targets) {
       if (cells.done()) FailWidth(record);
@@ -119,8 +119,17 @@ class CsvSource : public Source {
                  const Target& target, void* element) const {
     if (layout_.columns[column].margin && !cell.empty()) FailWidth(record);
     if (target.parse == nullptr) return;
+    const char mark = target.dtype == DType::kString ? '.'
+                      : layout_.decimal              ? layout_.decimal
+                                                     : DecimalMarkOf(cell);
+    if (mark == '?') {
+      Fail(Code::kInvalidArgument,
+           "{}: in {} the mark may be decimal or may separate thousands. If it is decimal, say so "
+           "with --decimal; if not, remove it",
+           layout_.Place(record.line, column), Excerpt(cell));
+    }
     std::string respelled;
-    if (layout_.decimal == ',' && target.dtype != DType::kString) {
+    if (mark == ',') {
       for (const char c : cell) respelled += c == ',' ? '.' : c == '.' ? ',' : c;
     }
     const Loss loss = target.parse(respelled.empty() ? cell : respelled, element, round_);
@@ -140,7 +149,7 @@ class CsvSource : public Source {
   [[noreturn]] void FailCell(const CsvText::Record& record, size_t column, std::string_view cell,
                              std::string why) const {
     const char other_mark = layout_.decimal == '.' ? ',' : '.';
-    if (cell.find(other_mark) != std::string_view::npos && IsNumber(cell)) {
+    if (layout_.decimal && cell.find(other_mark) != std::string_view::npos && IsNumber(cell)) {
       why = fmt::format("has '{}', but the decimal mark is taken to be '{}'; --decimal sets it",
                         other_mark, layout_.decimal);
     } else if (record.line == layout_.first_line && !IsNumber(cell)) {

@@ -197,6 +197,8 @@ class Parser {
   // Without a collector, it skips the value, and returns it if it is a string.
   const std::string& Value(Collector* to) {
     handler_.to = to;
+    handler_.in_object = false;
+    handler_.last.clear();
     rapidjson::ParseResult result;
     Placing([&] { result = reader_.Parse<kFlags>(stream_, handler_); });
     if (result.IsError())
@@ -387,6 +389,11 @@ Sources OpenJson(std::unique_ptr<ByteReader> bytes, const Endpoints& inputs,
     } else if (*key == "inputs" && parser->Accept('{')) {
       ++depth;
       first = true;
+    } else if (*key == "b64") {
+      Collector collector(OnlyInput(inputs, name), options.round);
+      const std::string& text = parser->Value(nullptr);
+      parser->Placing([&] { collector.Add(DecodeBase64(text)); });
+      sources.push_back(SourceOf(name, OnlyInput(inputs, name), collector.Take(), false));
     } else if (*key == "inputs") {
       sources.push_back(ReadWhole(*parser, OnlyInput(inputs, name), options.round));
     } else {

@@ -40,12 +40,6 @@ bool TakesText(const Endpoints& inputs) {
   return inputs.size() == 1 && inputs[0].dtype == DType::kString;
 }
 
-Sources One(std::unique_ptr<Source> source) {
-  Sources sources;
-  sources.push_back(std::move(source));
-  return sources;
-}
-
 // The files of a folder or a pattern, in order; nothing if `value` is neither.
 std::optional<std::vector<std::string>> Expand(std::string_view value) {
   const bool any_file = value.starts_with(kBytesOf);
@@ -74,8 +68,10 @@ Sources OpenFile(const std::string& path, const Endpoints& inputs, ReadOptions o
   std::unique_ptr<ByteReader> bytes = ByteReader::Open(path);
   const std::string name = bytes->name();
   std::string_view start = bytes->Peek(kSniffedBytes).substr(0, kSniffedBytes);
-  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6"))
+  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) {
+    Require(path != "-", "an .npz archive must be a file, not {}", name);
     return OpenNpz(path, "", inputs, options);
+  }
   if (start.starts_with(kNpyMagic) || Has(path, kArrays))
     return One(OpenNpy(std::move(bytes), OnlyInput(inputs, name), options));
   if (IsMedia(start) || Has(path, kMedia))

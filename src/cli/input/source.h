@@ -53,6 +53,12 @@ class Source {
 
 using Sources = std::vector<std::unique_ptr<Source>>;
 
+inline Sources One(std::unique_ptr<Source> source) {
+  Sources sources;
+  sources.push_back(std::move(source));
+  return sources;
+}
+
 // A tensor in memory. Unless it `has_rows`, it is one example and is never divided.
 std::unique_ptr<Source> SourceOf(std::string name, const Endpoint& input, Tensor tensor,
                                  bool has_rows);
