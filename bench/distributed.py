@@ -58,7 +58,7 @@ def tensorflow_worker(rank: int, addresses: list[str], jit: bool) -> float:
         optimizer = tf.compat.v1.train.MomentumOptimizer(0.001, 0.9)
     variables = [*filters, *biases, dense]
 
-    @tf.function(jit_compile=jit)
+    @tf.function(jit_compile=jit, autograph=False)
     def gradients(h: tf.Tensor, labels: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
         with tf.GradientTape() as tape:
             for i, (kernel, bias) in enumerate(zip(filters, biases, strict=True)):
@@ -73,7 +73,7 @@ def tensorflow_worker(rank: int, addresses: list[str], jit: bool) -> float:
         optimizer.apply_gradients(zip(changes, variables, strict=True))
         return loss
 
-    step = tf.function(lambda *batch: strategy.run(replica, batch))
+    step = tf.function(lambda *batch: strategy.run(replica, batch), autograph=False)
     batch = tf.random.normal([BATCH, 32, 32, 3]), tf.range(BATCH) % 10
     times = timeit.repeat(lambda: step(*batch).numpy(), number=2, repeat=12)
     return statistics.median(times[2:]) / 2 * 1e6

@@ -120,7 +120,12 @@ void TimeTransfers(const std::string& size, int count, int samples, int repeats)
   const Scope root = Scope::NewRootScope();
   const Output x = ops::Placeholder(root, DT_FLOAT);
   const Output sum = ops::CollectiveReduceV2(root, x, 2, 1, 1, OutputList(), "Add", "Id");
+  // A tensor goes from a variable to the other task, which answers with one of its elements.
+  const ResourceVariable held(root, ops::Fill(root, {count}, 1.F));
+  const Output index = ops::Placeholder(root, DT_INT32);
+  const Output first = ops::Gather(root.WithDevice(World::Device(other)), held.Read(root), index);
   const ClientSession session(root, kOneThread);
+  Check(session.Run({}, {}, {held.initializer}, nullptr));
   Rendezvous& rendezvous = *session.session()->functions().rendezvous();
   Rendezvous::ParsedKey to, from;
   Check(Rendezvous::ParseKey(
@@ -140,6 +145,23 @@ void TimeTransfers(const std::string& size, int count, int samples, int repeats)
                                               bool dead = false;
                                               Check(rendezvous.Recv(from, {}, &received, &dead));
                                             })},
+        {"step, " + size + ", MPI",
+         [&] {
+           const int counts[] = {count, 1};
+           trip(
+               [&] {
+                 MPI_Send(data.data(), counts[world.rank], MPI_FLOAT, other, 0, MPI_COMM_WORLD);
+               },
+               [&] {
+                 MPI_Recv(result.data(), count, MPI_FLOAT, other, 0, MPI_COMM_WORLD,
+                          MPI_STATUS_IGNORE);
+               })();
+         }},
+        {"step, " + size + ", Runnel",
+         [&] {
+           std::vector<Tensor> out;
+           if (world.rank == 0) Check(session.Run({{index, 0}}, {first}, &out));
+         }},
         {"all-reduce, " + size + ", MPI",
          [&] {
            MPI_Allreduce(data.data(), result.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);

@@ -3,8 +3,8 @@
 #include <mpi.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <map>
 #include <stdexcept>
 #include <vector>
@@ -15,6 +15,10 @@ namespace runnel {
 namespace {
 
 constexpr int kLetterTag = 0, kParcelTag = 1, kGroupTag = 2;
+
+// A large all-reduce goes in pieces, which stay in cache. For a whole one, MPI would also fault in
+// a temporary of its size. Each message is still long enough to fill a network's link.
+constexpr size_t kReducedBytesPerMember = 1 << 20;
 
 void Check(int code) {
   if (code == MPI_SUCCESS) return;
@@ -102,8 +106,12 @@ class MpiTransport final : public Transport {
     MPI_Datatype type = types[static_cast<int>(element)];
     int size = 0;
     Check(MPI_Type_size(type, &size));
-    Check(MPI_Allreduce(MPI_IN_PLACE, bytes.data(), Length(bytes) / size, type,
-                        ops[static_cast<int>(reduction)], CommunicatorOf(group)));
+    const size_t most = kReducedBytesPerMember * group.size();
+    for (size_t done = 0; done < bytes.size(); done += most) {
+      const Bytes piece = bytes.subspan(done, std::min(most, bytes.size() - done));
+      Check(MPI_Allreduce(MPI_IN_PLACE, piece.data(), Length(piece) / size, type,
+                          ops[static_cast<int>(reduction)], CommunicatorOf(group)));
+    }
   }
 
   void AllGather(Group group, char* all, int share) override {

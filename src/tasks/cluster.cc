@@ -103,6 +103,7 @@ bool Cluster::Drive(bool reading) {
   if (eventful) last_event_ = Clock::now();
   driving_.store(false, std::memory_order_release);
   for (const auto& work : later) work();
+  if (eventful && reading) news_.notify_all();
   return eventful;
 }
 
@@ -184,7 +185,8 @@ void Cluster::Advance(Time since) {
   const Clock::duration idle = now - std::max(since, last_event_.load());
   if (idle < (moving_ ? kEagerTimeWhileMoving : kEagerTime)) return std::this_thread::yield();
   const CallerPause pause;
-  std::this_thread::sleep_for(std::min(idle / 8, moving_ ? kShortestSleep : kLongestSleep));
+  std::unique_lock lock(mutex_);
+  news_.wait_for(lock, std::min(idle / 8, moving_ ? kShortestSleep : kLongestSleep));
 }
 
 bool Cluster::Await(FunctionRef<bool()> done, Deadline deadline) {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <deque>
 #include <functional>
 #include <list>
@@ -94,6 +95,7 @@ class Cluster {
   std::atomic<Time> last_event_, last_wait_;
 
   std::mutex mutex_;
+  std::condition_variable news_;  // Wakes the waiters when another thread has read something.
   std::list<Outgoing> outbox_;
   bool closed_ = false;
 
