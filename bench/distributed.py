@@ -1,36 +1,44 @@
 """Times two ranks on this machine, beside bare MPI and TensorFlow: python -m bench.distributed"""
 
+import functools
 import itertools
 import json
+import math
 import multiprocessing
 import os
 import socket
 import statistics
 import subprocess
+import tempfile
 import timeit
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
 
 from tools import abi
 
-BATCH = 32
+BIN = abi.ROOT / "build/bin"
+BATCH, ROWS = 32, 1_000_000
+GRADIENT_MEGABYTES = 307_488 * 4 / 2**20
+LATENCY = 30  # Microseconds between two machines.
 TRANSPORTS = {"shared memory": "self,vader", "TCP on loopback": "self,tcp"}
 
 
-def runnel(what: str, transport: str) -> dict[str, float]:
+def mpirun(ranks: int, transport: str, *program: str | Path) -> str:
     settings = {
         "pml": "ob1",
         "btl": TRANSPORTS[transport],
         "btl_tcp_if_include": "lo",
         "oob_tcp_if_include": "lo",
     }
-    printed = subprocess.check_output(
-        [
-            *("mpirun", "--allow-run-as-root", "--timeout", "120", "--bind-to", "core", "-n", "2"),
-            *(word for setting in settings.items() for word in ("--mca", *setting)),
-            *(abi.ROOT / "build/bin/rank_timer", what),
-        ],
-        text=True,
-    )
+    options = ["--allow-run-as-root", "--timeout", "120", "--bind-to", "core", "-n", str(ranks)]
+    options += [word for setting in settings.items() for word in ("--mca", *setting)]
+    return subprocess.check_output(["mpirun", *options, *program], text=True)
+
+
+def runnel(what: str, transport: str) -> dict[str, float]:
+    printed = mpirun(2, transport, BIN / "rank_timer", what)
     return {name: float(time) for name, time in (row.split("\t") for row in printed.splitlines())}
 
 
@@ -91,28 +99,60 @@ def tensorflow(workers: int, jit: bool) -> float:
         return max(run.result(timeout=120) for run in runs)
 
 
-def main() -> None:
-    print(f"{'training':48}{'ms a step':>10}{'images/s':>10}")
+def time_training() -> float:
+    """Returns the microseconds of one rank's step."""
+    print(f"{'training':52}{'ms a step':>10}{'images/s':>10}")
 
     def report(name: str, ranks: int, time: float) -> None:
-        print(f"{name:48}{time / 1e3:10.2f}{ranks * BATCH / time * 1e6:10,.0f}", flush=True)
+        print(f"{name:52}{time / 1e3:10.2f}{ranks * BATCH / time * 1e6:10,.0f}", flush=True)
 
     for transport in TRANSPORTS:
-        for name, time in runnel("train", transport).items():
-            report(f"Runnel, {name[6:]}, {transport}", 1 if "one" in name else 2, time)
+        times = runnel("train", transport)
+        for name, time in times.items():
+            report(f"Runnel, {name}, {transport}", 1 if name == "one rank" else 2, time)
     report("TensorFlow, one process", 1, tensorflow(1, jit=False))
     for jit in (False, True):
         report(f"MultiWorkerMirroredStrategy{', XLA' * jit}", 2, tensorflow(2, jit))
+    return times["one rank"]
 
-    print(f"\n{'microseconds':48}{'Runnel':>10}{'bare MPI':>10}{'ratio':>8}")
+
+def time_transfers() -> dict[str, float]:
+    """Returns the times over TCP."""
+    print(f"\n{'microseconds':52}{'Runnel':>10}{'bare MPI':>10}{'ratio':>8}")
     for transport in TRANSPORTS:
         times = runnel("transfers", transport)
         for name in [name.removesuffix(", MPI") for name in times if name.endswith(", MPI")]:
             legs = 2 if name.startswith("trip") else 1
             ours, bare = (times[f"{name}, {who}"] / legs for who in ("Runnel", "MPI"))
             label = f"{name.replace('trip', 'send')}, {transport}"
-            print(f"{label:48}{ours:10,.1f}{bare:10,.1f}{ours / bare:8.2f}")
+            print(f"{label:52}{ours:10,.1f}{bare:10,.1f}{ours / bare:8.2f}")
+    return times
+
+
+def time_scoring() -> None:
+    print(f"\n{f'runnel run, {ROWS:,} digits':52}{'seconds':>10}")
+    with tempfile.TemporaryDirectory() as folder:
+        images, scores = Path(folder, "images.npy"), Path(folder, "scores.npz")
+        np.save(images, np.random.default_rng(0).random((ROWS, 16, 16), np.float32))
+        run = BIN / "runnel", "run", abi.ROOT / "examples/digits/model", images, "-o", scores
+        for ranks in (1, 2):
+            call = functools.partial(mpirun, ranks, "shared memory", *run)
+            print(f"{f'-n {ranks}':52}{min(timeit.repeat(call, number=1, repeat=2)):10.2f}")
+
+
+def estimate(step: float, tcp: dict[str, float]) -> None:
+    """The model of docs/distributed.md, in microseconds."""
+    letter = tcp["trip, 4 B, Runnel"] / 2
+    megabyte = tcp["all-reduce, 1 MB, Runnel"]
+    print(f"\nestimated speed-up, from {letter:.0f} us a letter and {megabyte:.0f} us a megabyte")
+    for machines in (2, 8, 64):
+        megabytes = 2 * (machines - 1) / machines * GRADIENT_MEGABYTES
+        fixed = 2 * machines * letter + (2 + 2 * math.log2(machines)) * LATENCY
+        links = (megabytes * (megabyte + 2**20 * 8e-3 / gigabits) for gigabits in (1, 10, 100))
+        print(machines, *(f"{machines * step / (step + fixed + link):8.1f}" for link in links))
 
 
 if __name__ == "__main__":
-    main()
+    one_step, over_tcp = time_training(), time_transfers()
+    time_scoring()
+    estimate(one_step, over_tcp)

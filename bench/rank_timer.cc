@@ -95,12 +95,12 @@ void TimeTraining() {
   const SGD optimizer(0.001, 0.9);
   const Training local(optimizer);
   const Training shared(DistributedOptimizer{optimizer});
-  Time({{"step, one rank",
+  Time({{"one rank",
          [&] {
            if (world.rank == 0) local();
          }},
-        {"step, side by side", std::cref(local)},
-        {"step, data-parallel", std::cref(shared)}},
+        {"side by side", std::cref(local)},
+        {"data-parallel", std::cref(shared)}},
        15, 4);
 }
 

@@ -1,5 +1,6 @@
 """Whole programs under mpirun: the C++ API, training, and ranks that fail or die."""
 
+import json
 import os
 import shutil
 import signal
@@ -92,3 +93,54 @@ def test_mpi_is_loaded_only_when_asked_for(runnel, tmp_path):
     alone = abi.Library(shutil.copy(runnel.path, tmp_path))
     with pytest.raises(abi.StatusError, match="cannot load the MPI plug-in.*make mpi"):
         abi.Session(alone, b"", target="mpi")
+
+
+RUNNEL = BUILD / "bin/runnel"
+
+
+@pytest.fixture
+def scoring(tmp_path):
+    """A model, and a table whose rows are numbered."""
+    with tf.Graph().as_default() as graph:
+        x = tf.compat.v1.placeholder(tf.float32, [None, 2], "x")
+        root = tf.debugging.check_numerics(tf.sqrt(x[:, 0]), "negative", "root")
+        tf.strings.as_string(tf.cast(x[:, 1], tf.int32), name="text")
+        tf.add(root, x[:, 1], "y")
+    (tmp_path / "model.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    (tmp_path / "rows.csv").write_text("".join(f"{i},{i % 7}\n" for i in range(30_000)))
+    return tmp_path
+
+
+@pytest.mark.parametrize(("ranks", "over"), [(2, SHARED_MEMORY), (4, LOOPBACK)], ids=["2", "4"])
+def test_the_command_scores_a_file_in_order(scoring, cli, ranks, over):
+    run = [RUNNEL, "run", "model.pb"]
+    alone = cli(*run[1:], "rows.csv", "--format", "csv", cwd=scoring).stdout
+    assert alone.count("\n") == 30_001
+    job = mpirun(ranks, *run, "rows.csv", "-o", "out.csv", over=over, cwd=scoring)
+    assert (job.returncode, job.stdout + job.stderr) == (0, "")
+    assert (scoring / "out.csv").read_text() == alone
+    with (scoring / "rows.csv").open() as rows:
+        job = mpirun(
+            ranks, *run, "-", "--format", "csv", "-b", 100, over=over, cwd=scoring, stdin=rows
+        )
+    assert (job.returncode, job.stdout) == (0, alone)
+
+
+def test_the_command_names_the_rank_whose_batch_failed(scoring):
+    (scoring / "rows.csv").write_text("1,1\n-1,1\n1,1\n")
+    (scoring / "out.csv").write_text("old")
+    before = set(scoring.iterdir())
+    job = mpirun(2, RUNNEL, "run", "model.pb", "rows.csv", "-b", 1, "-o", "out.csv", cwd=scoring)
+    assert job.returncode == 1
+    assert job.stderr.count("task 1 failed: node 'root'") == 1
+    assert (set(scoring.iterdir()), (scoring / "out.csv").read_text()) == (before, "old")
+
+
+def test_ranks_with_commands_of_their_own(scoring):
+    def run(*options):
+        first, second = ([RUNNEL, "run", "model.pb", x, *options] for x in ("[[4,1]]", "[[81,1]]"))
+        return mpirun(1, *first, ":", "-n", 1, *second, cwd=scoring)
+
+    refused, apart = run(), run("--no-mpi", "-f", "y", "--format", "jsonl")
+    assert refused.returncode == 2 and "rank 1 has another command line" in refused.stderr
+    assert sorted(json.loads(line)["y"] for line in apart.stdout.splitlines()) == [3, 10]

@@ -30,6 +30,8 @@ struct Arguments {
   double bench_seconds = 1;
   std::string shell;
   bool json = false;
+  bool mpi = HasOtherRanks();
+  std::string line;  // All the words.
 };
 
 // Leaves out CLI11's notes on each option's rules, and shows where inputs go.
@@ -169,8 +171,13 @@ void AddRun(CLI::App& app, Arguments& a) {
   CLI::App& command =
       AddModelCommand(app, a, "run", "Run a model, and print or save the results", false, [&] {
         if (a.json) a.output.format = "json";
-        Run(Model(a.model), a.run, a.output);
+        if (!a.mpi) return Run(Model(a.model), a.run, a.output, nullptr);
+        Ranks ranks(a.line, a.run.options.config);
+        const Model model(a.model);
+        ranks.leads() ? Run(model, a.run, a.output, &ranks) : ranks.Serve(model, a.run);
       });
+  command.add_flag("--mpi,!--no-mpi", a.mpi,
+                   "Share the batches among MPI's ranks, as under mpirun");
   command.add_option("-o,--output", a.output.path, "Save the results, as the extension says")
       ->type_name("FILE");
   command.add_option("--format", a.output.format, "Write text, csv, tsv, json, jsonl, npy or npz")
@@ -306,6 +313,7 @@ int Main(int argc, char** argv) {
                        "runnel " RUNNEL_VERSION ", matching TensorFlow " RUNNEL_TENSORFLOW_VERSION);
   app.require_subcommand(1)->formatter(std::make_shared<HelpFormatter>());
   Arguments arguments;
+  for (int i = 1; i < argc; ++i) arguments.line.append(argv[i]) += '\0';
   AddShow(app, arguments);
   AddRun(app, arguments);
   AddBench(app, arguments);

@@ -82,7 +82,7 @@ class Results {
   std::unique_ptr<Writer> writer_;
 };
 
-void RunBatches(Batches& batches, Scorer& scorer, Results& results) {
+void RunBatches(Batches& batches, Scorer& scorer, Results& results, Ranks* ranks) {
   const auto reading = [](const auto& step) { return Blaming(Exit::kInput, step); };
   Batch batch = reading([&] { return batches.Next(); });
   const auto at_end = [&] { return reading([&] { return batches.AtEnd(); }); };
@@ -92,17 +92,25 @@ void RunBatches(Batches& batches, Scorer& scorer, Results& results) {
     return results.Write(batch.files, scorer.Run(batch));
   }
   ProgressBar bar(!results.scroll());
-  for (int64_t index = 0, rows = 0; true; ++index) {
-    results.Write(batch.files, scorer.RunRows(batch, index));
-    if (at_end()) return;
-    bar.Update(rows += batch.rows, batches.Progress());
-    batch = reading([&] { return batches.Next(); });
-  }
+  int64_t index = 0, rows = 0;
+  const auto write = [&](const Batch& done, TensorVector computed) {
+    results.Write(done.files, scorer.RunRows(done, index++, std::move(computed)));
+    bar.Update(rows += done.rows, batches.Progress());
+  };
+  // The first may have been run already, as the trial.
+  write(batch, {});
+  const auto next = [&]() -> std::optional<Batch> {
+    if (at_end()) return std::nullopt;
+    return reading([&] { return batches.Next(); });
+  };
+  if (ranks) return ranks->Spread(batches.inputs(), scorer, next, write);
+  while (const std::optional<Batch> more = next()) write(*more, {});
 }
 
 }  // namespace
 
-void Run(const Model& model, const RunArguments& arguments, const OutputArguments& output) {
+void Run(const Model& model, const RunArguments& arguments, const OutputArguments& output,
+         Ranks* ranks) {
   const Invocation invocation(model, arguments);
   const int threads = arguments.options.config.intra_op_parallelism_threads;
   const ComputeScope scope(threads > 0 ? threads : UsableCores());
@@ -113,7 +121,7 @@ void Run(const Model& model, const RunArguments& arguments, const OutputArgument
   Results results = Blaming(Exit::kOutput, [&] { return Results(output, invocation.outputs()); });
   Scorer scorer(model, arguments.options, batches, invocation.outputs());
   try {
-    RunBatches(batches, scorer, results);
+    RunBatches(batches, scorer, results, ranks);
   } catch (const Error& error) {
     RethrowNamingMissing(error, missing);
   }

@@ -77,9 +77,9 @@ bool Scorer::CanDivide(const Batch& first) {
   return can;
 }
 
-TensorVector Scorer::RunRows(const Batch& batch, int64_t index) {
+TensorVector Scorer::RunRows(const Batch& batch, int64_t index, TensorVector results) {
   if (index == 0 && !tried_.empty()) return std::exchange(tried_, {});
-  TensorVector results = Run(batch);
+  if (results.empty()) results = Run(batch);
   if (batches_.guessed() && std::has_single_bit<uint64_t>(index)) {
     const int dependent = FindDependent(batch, results);
     Require(dependent < 0,

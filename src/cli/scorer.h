@@ -21,7 +21,10 @@ class Scorer {
 
   // The results of one of several batches, each with a row for each of its rows. Where CanDivide()
   // was asked, the trial is repeated at longer and longer intervals, and throws if it fails.
-  TensorVector RunRows(const Batch& batch, int64_t index);
+  // `results` is empty, or what Run() gave.
+  TensorVector RunRows(const Batch& batch, int64_t index, TensorVector results);
+
+  const Endpoints& outputs() const { return outputs_; }
 
  private:
   // The position of a result that fails the trial, or -1.
