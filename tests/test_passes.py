@@ -1,5 +1,7 @@
 """A random graph's optimised plan gives the plain plan's answers, and each pass does its job."""
 
+import json
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -240,5 +242,6 @@ def test_products_of_one_input_run_together(cli, tmp_path):
     )
     (tmp_path / "graph.pb").write_bytes(model.bytes)
     np.save(tmp_path / "x.npy", f(3, 16))
-    lines = cli("profile", "graph.pb", "-i", "x.npy", cwd=tmp_path).stdout.splitlines()
-    assert [line.split()[1] for line in lines[1:4]] == ["_MatMul", "_MatMul", "Softmax"]
+    printed = cli("profile", "graph.pb", "-i", "x.npy", "--json", cwd=tmp_path).stdout
+    steps = [step["op"] for step in json.loads(printed)["steps"]]
+    assert steps[:3] == ["_MatMul", "_MatMul", "Softmax"]
