@@ -97,6 +97,7 @@ int main(int count, char** arguments) {
          CALL(TF_StringGetDataPointer)(text));
   CALL(TF_DeleteTensor)(fetch("work"));
   read_settings(&after);
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding is zeroed.
   require(memcmp(&before, &after, sizeof before) == 0, "a setting has changed");
 
   pthread_t thread;

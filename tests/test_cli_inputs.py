@@ -121,11 +121,12 @@ def test_json_in_any_form(command, text):
         ('{"y": 1}', "expected 'in.json' to have a key from: x"),
         ("[[1, 2]", "expected ',' or ']'"),
         ("[[1, 2", "the JSON is cut short"),
+        ("[[1, 2],]", "no comma after the last"),
         ("[[1]] 2", "there is more after the end"),
         ("[" * 100_000, "is nested too deeply"),
         ("[1]\n[1, 2]\n", "differ in shape, as [1] and [2] do; --batch 1 runs them one at a time"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_fault_in_json_is_placed(command, text, says):
     command.echo(x=("int32", None))

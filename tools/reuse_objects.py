@@ -8,6 +8,7 @@ and its compiler the same options, but for paths. Headers are not compared: each
 date, and of the same tree. The sources that had to be compiled are appended to LOG.
 """
 
+import itertools
 import json
 import os
 import shlex
@@ -26,7 +27,7 @@ def value_of(option: str, command: list[str]) -> str:
 def recipe(command: list[str]) -> tuple[str, list[str], bytes]:
     options = [
         word
-        for before, word in zip(command, command[1:])
+        for before, word in itertools.pairwise(command)
         if not ({before, word} & TAKE_A_PATH or word.startswith(IGNORED))
     ]
     with open(value_of("-c", command), "rb") as source:

@@ -53,7 +53,9 @@ std::string Printable(std::string_view text) {
   const std::string quoted = fmt::format("{:?}", text);
   std::string printable;
   for (size_t i = 1; i + 1 < quoted.size(); ++i) {
-    if (quoted[i] == '\\' && quoted[++i] != '"') printable += '\\';  // A quote needs no escape.
+    const bool escaped = quoted[i] == '\\';
+    i += escaped;
+    if (escaped && quoted[i] != '"') printable += '\\';  // A quote needs no escape.
     printable += quoted[i];
   }
   return printable;

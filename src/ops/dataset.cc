@@ -24,7 +24,7 @@ bool Fits(const Shape& shape, const TensorShapeProto& declared) {
 }
 
 // Opens and reads through within(step), which calls step().
-std::function<Cursor()> Wrapped(std::function<Cursor()> open, auto within) {
+std::function<Cursor()> Wrapped(std::function<Cursor()> open, const auto& within) {
   return [open = std::move(open), within]() -> Cursor {
     return [cursor = within(open), within](Element& element) mutable {
       return within([&] { return cursor.Next(element); });

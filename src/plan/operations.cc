@@ -10,12 +10,11 @@ int64_t CountOperations(const Call& call) {
   const int64_t results = call.out().count();
   // Each result is a sum of so many products.
   int64_t terms = 0;
-  if (call.Is("_Conv")) {
+  if (call.Is("_Conv") || call.Is("_FilterGradient")) {
     terms = call.shape(1).count() / call.out().back();
   } else if (call.Is("_MatMul") || call.Is("_IntegerMatMul")) {
     terms = call.shape(0).end()[call.Bool("transpose_a") ? -2 : -1];
-  } else if (call.Is("_FilterGradient")) {
-    terms = call.shape(1).count() / call.out().back();
+
   } else if (call.Is("_Lstm")) {
     terms = 4 * call.out().back();  // Four gates, each from the last output.
   }

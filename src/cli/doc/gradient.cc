@@ -121,7 +121,7 @@ GradientFacts GradientOf(const OpType& op) {
   }
   LoneCall call(op.def);
   if (op.def.input_arg.empty()) return {false, "None: it has no inputs."};
-  const GradientFacts stops = {false, "None: it is not differentiable, so gradients stop here."};
+  GradientFacts stops = {false, "None: it is not differentiable, so gradients stop here."};
   if (!call.CarriesGradients()) return stops;
   std::vector<std::string> inputs;
   try {

@@ -36,10 +36,9 @@ void Extend(Source& source, std::span<Tensor> tensors, int64_t rows) {
 
 Tensor Reshape(const Source& source, const Endpoint& input, const Tensor& tensor,
                const std::optional<Shape>& shape) {
-  Require(shape && input.shape.CompatibleWith(*shape),
-          "expected the input '{}' to be {} {}, but '{}' holds {} {}", input.name, input.dtype,
-          input.shape, source.name(), tensor.dtype(), tensor.shape());
-  return tensor.View(*shape);
+  if (shape && input.shape.CompatibleWith(*shape)) return tensor.View(*shape);
+  Fail(Code::kInvalidArgument, "expected the input '{}' to be {} {}, but '{}' holds {} {}",
+       input.name, input.dtype, input.shape, source.name(), tensor.dtype(), tensor.shape());
 }
 
 int64_t FirstDim(const Endpoint& input) { return input.shape.dim_size(0); }

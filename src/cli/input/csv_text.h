@@ -29,7 +29,8 @@ class Cells {
     while (at != end && *at == ' ') ++at;
     const bool quoted = at != end && *at == '"';
     at = read(at + quoted, end);
-    if (at == nullptr || (quoted && (at == end || *at++ != '"'))) return false;
+    if (at == nullptr || (quoted && (at == end || *at != '"'))) return false;
+    at += quoted;
     if (at != end && *at != separator_) return false;
     done_ = at == end;
     rest_ = {at + !done_, end};

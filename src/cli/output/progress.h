@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cmath>
 #include <string>
 
 #include "cli/print.h"
@@ -32,7 +33,7 @@ class ProgressBar {
         fmt::format("{} rows, {} a second", Grouped(rows),
                     Grouped(static_cast<int64_t>(static_cast<double>(rows) / seconds)));
     if (fraction > 0) {
-      const auto left = static_cast<int64_t>(seconds * (1 - fraction) / fraction + 0.5);
+      const int64_t left = std::llround(seconds * (1 - fraction) / fraction);
       line = fmt::format("[{:{}}] {:3.0f}%  {}, {}:{:02} left",
                          std::string(static_cast<size_t>(fraction * kWidth), '='), kWidth,
                          100 * fraction, line, left / 60, left % 60);
