@@ -19,7 +19,8 @@ import numpy as np
 
 from tools import abi
 
-SAMPLES, SAMPLE_SECONDS = 5, 0.002
+# The libraries take turns, so that a slow spell of the machine reaches both.
+TURNS, SAMPLES, SAMPLE_SECONDS = 3, 5, 0.002
 TOLERANCE = 1e-3  # Long sums differ by their order.
 
 
@@ -56,15 +57,15 @@ def measure(name: str, line: tuple[Any, ...], libraries: list[abi.Library], chec
     model = oracle.Model(
         function, [np.array(x, np.int32) if isinstance(x, list) else x for x in inputs]
     )
-    answers, times = [], []
-    for library in libraries:
-        session = abi.Session(library, model.bytes)
-        answers.append(session.run(model.fetches, model.feeds))
+    sessions = [abi.Session(library, model.bytes) for library in libraries]
+    answers = [session.run(model.fetches, model.feeds) for session in sessions]
+    times: list[list[float]] = [[] for _ in sessions]
+    for session, turns in list(zip(sessions, times, strict=True)) * TURNS:
         with session.bound(model.fetches, model.feeds) as call:
-            times.append(microseconds(call))
+            turns.append(microseconds(call))
     for got, want in zip(*answers, strict=True) if check else ():
         oracle.assert_close(got, want, TOLERANCE if want.dtype.itemsize > 2 else None)
-    return Timing(name, *times)
+    return Timing(name, *map(statistics.median, times))
 
 
 def report(title: str, timings: list[Timing], everything: bool) -> Iterator[str]:

@@ -25,6 +25,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_source_files_properties(
     kernels/eigenvalues.cc kernels/hermitian.cc kernels/reflections.cc kernels/singular_values.cc
     PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -fcx-fortran-rules)
+  # Eigen's divide-and-conquer SVD is some 5% faster for it.
+  set_property(SOURCE kernels/singular_values.cc APPEND PROPERTY COMPILE_OPTIONS -O3)
   # A loop for each of a rule's options, which can then be vectorised.
   set_source_files_properties(ops/optimizers.cc PROPERTIES
     SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-funswitch-loops;-fno-trapping-math")

@@ -106,11 +106,19 @@ void RunRange(Context& x) {
     Require(x.call().out_dtype() == DType::kInt64 || splits.back() <= INT32_MAX,
             "int32 splits cannot count {} values", splits.back());
     result.values = Tensor(kDTypeOf<T>, {splits.back()});
+    T* values = result.values.data<T>();
     for (int64_t row = 0; row < rows; ++row) {
       const T delta = at(2, row);
       T value = at(0, row);
-      for (T& out : result.values.flat<T>().subspan(splits[row], splits[row + 1] - splits[row]))
-        out = std::exchange(value, value + delta);
+      int64_t i = splits[row];
+      // Whole blocks spare a mispredicted end in each short row. The next rows overwrite the
+      // excess.
+      constexpr int kBlock = 16;
+      for (; std::is_integral_v<T> && i < splits[row + 1] && i + kBlock <= splits.back();
+           i += kBlock) {
+        for (int k = 0; k < kBlock; ++k) values[i + k] = std::exchange(value, value + delta);
+      }
+      for (; i < splits[row + 1]; ++i) values[i] = std::exchange(value, value + delta);
     }
   });
   result.ToOutputs(x);

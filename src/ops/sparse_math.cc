@@ -46,6 +46,10 @@ void RunToDense(Context& x) {
            last[0] == last[1] ? "repeated" : "out of order; SparseReorder sorts the entries");
     }
   }
+  // Each entry would fetch its line from the core that filled it, which takes as long as a
+  // kilobyte does to fill.
+  const ComputeScope scope(
+      std::ssize(offsets) > out.bytes() >> 10 ? 1 : ThreadsFor(MemoryNanoseconds(out.bytes())));
   FillWith(x.in(3), out);
   if (!offsets.empty()) ScatterRows(Combine::kReplace, x.in(2), offsets, 1, out);
 }

@@ -291,7 +291,14 @@ def large():
             features,
             boxes[:50],
         ),
-        "CropAndResizeGradImage": (crop_grads, f(50, 7, 7, 128), features, boxes[:50], [0] * 50),
+        # An image for each box, since TensorFlow's threads race where two overlap.
+        "CropAndResizeGradImage": (
+            crop_grads,
+            f(50, 7, 7, 128),
+            f(50, 10, 10, 128),
+            boxes[:50],
+            list(range(50)),
+        ),
         "ImageProjectiveTransformV3": (
             lambda x: warp(x, TRANSFORMS[:1], [224, 224], edge="REFLECT"),
             small,
