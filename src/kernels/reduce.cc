@@ -102,6 +102,13 @@ struct PlainReducer {
     if constexpr (kKind == Reduction::kMin) return x < total ? x : total;
   }
 
+  static HWY_INLINE void CombineRows(const T* HWY_RESTRICT from, int64_t rows, int64_t stride,
+                                     int64_t width, T* HWY_RESTRICT to) {
+    for (int64_t k = 0; k < rows; ++k, from += stride) {
+      for (int64_t j = 0; j < width; ++j) to[j] = Combine(to[j], from[j]);
+    }
+  }
+
   static void Run(const T* HWY_RESTRICT from, int64_t outer, int64_t length, int64_t inner,
                   int64_t width, T* HWY_RESTRICT to) {
     for (int64_t i = 0; i < outer; ++i, to += inner) {
@@ -113,9 +120,19 @@ struct PlainReducer {
         continue;
       }
       std::fill_n(to, width, Identity());
-      for (int64_t k = 0; k < length; ++k, from += inner) {
-        for (int64_t j = 0; j < width; ++j) to[j] = Combine(to[j], from[j]);
+      // Short rows are first reduced several at a time, as one long one.
+      constexpr int64_t kLongRow = 128;
+      const int64_t rows = kLongRow / inner;
+      int64_t done = 0;
+      if (std::is_integral_v<T> && rows > 1 && length >= 4 * rows) {
+        T partial[kLongRow];
+        std::fill_n(partial, rows * inner, Identity());
+        CombineRows(from, length / rows, rows * inner, rows * inner, partial);
+        CombineRows(partial, rows, inner, width, to);
+        done = length - length % rows;
       }
+      CombineRows(from + done * inner, length - done, inner, width, to);
+      from += length * inner;
     }
   }
 };

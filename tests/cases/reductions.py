@@ -43,6 +43,10 @@ VALUES = {
         lambda x: [g(x[..., :n], 1) for g in (tf.reduce_sum, tf.reduce_max) for n in (2, 3, 7)],
         f(2, 301, 7),
     ),
+    "integer reductions of short rows": (
+        lambda x: [g(x[..., :n], 1) for g in (*ARITHMETIC[:3], *ORDERED) for n in (2, 3, 7)],
+        2 * ints(-9, 9, 2, 301, 7) + 1,
+    ),
     "integer reductions": (
         lambda x: [
             g(tf.cast(x, dtype), axis)
