@@ -36,7 +36,7 @@ struct Cost {
   Cost() = default;
   explicit Cost(const Call& call) : bytes(Bytes(call.outputs[0])) {
     nanoseconds =
-        3 * MemoryNanoseconds(static_cast<int64_t>(std::max(bytes, Bytes(call.inputs[0]) / 2)));
+        3 * MemoryNanoseconds(std::max(call.outputs[0]->bytes(), call.inputs[0]->bytes() / 2));
     if (!call.op->Has(kTakesEpilogue)) return;
     const int64_t columns = call.out().back();
     const int64_t depth = call.Is("_Conv")

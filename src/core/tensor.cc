@@ -6,6 +6,7 @@
 
 #include "core/half.h"
 #include "core/representation.h"
+#include "core/truncate.h"
 
 namespace runnel {
 namespace {
@@ -37,8 +38,7 @@ Tensor Tensor::Zeros(DType dtype, const Shape& shape) {
 Tensor Tensor::Scalar(DType dtype, double value) {
   if (value == 0) return Zeros(dtype, {});
   Tensor tensor(dtype, {});
-  Dispatch(Scalars{}, Unquantized(dtype),
-           [&]<class T> { *tensor.data<T>() = static_cast<T>(value); });
+  Dispatch(Scalars{}, Unquantized(dtype), [&]<class T> { *tensor.data<T>() = Truncate<T>(value); });
   return tensor;
 }
 

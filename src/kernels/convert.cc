@@ -4,6 +4,7 @@
 
 #include "core/half.h"
 #include "core/representation.h"
+#include "core/truncate.h"
 #include "kernels/formula_loops.h"
 
 #if defined(__x86_64__)
@@ -13,15 +14,9 @@
 namespace runnel {
 namespace {
 
-// Instruction sets differ on floats beyond an unsigned or small integer's range. By way of a signed
-// one they wrap, as TensorFlow's do. Beyond that one's range, both give what the processor does.
 template <class To>
-struct ToInteger {
-  __attribute__((no_sanitize("float-cast-overflow"))) To operator()(auto x) const {
-    if constexpr (sizeof(To) < 4) return static_cast<To>(static_cast<int32_t>(x));
-    if (sizeof(To) == 4 || x < 0) return static_cast<To>(static_cast<int64_t>(x));
-    return static_cast<To>(x);
-  }
+struct ConvertTo {
+  To operator()(auto x) const { return Truncate<To>(x); }
 };
 
 #if defined(__x86_64__)
@@ -57,19 +52,13 @@ MapFunction HalfConversion(bool widens) {
 
 template <class From>
 MapFunction RealConversion(DType to) {
-  constexpr bool kFloating = std::is_floating_point_v<From>;
-  if constexpr (kFloating) {
-    if (to == DType::kInt32) return Vectorized<std::identity, int32_t, From>();
-    if (to == DType::kInt64) return Vectorized<std::identity, int64_t, From>();
+  if constexpr (std::is_floating_point_v<From>) {
+    if (to == DType::kInt32) return Vectorized<ConvertTo<int32_t>, int32_t, From>();
+    if (to == DType::kInt64) return Vectorized<ConvertTo<int64_t>, int64_t, From>();
   }
   using Targets = Floats::With<bool, uint8_t, uint16_t, uint32_t, uint64_t>;
-  return Dispatch(Targets{}, to == DType::kBool ? to : Unsigned(to), []<class To> {
-    if constexpr (kFloating && std::is_unsigned_v<To> && !std::is_same_v<To, bool>) {
-      return Vectorized<ToInteger<To>, To, From>();
-    } else {
-      return Vectorized<std::identity, To, From>();
-    }
-  });
+  return Dispatch(Targets{}, to == DType::kBool ? to : Unsigned(to),
+                  []<class To> { return Vectorized<ConvertTo<To>, To, From>(); });
 }
 
 }  // namespace

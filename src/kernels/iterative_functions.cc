@@ -12,8 +12,9 @@ namespace {
 template <class T>
 T Zeta(T x, T q) {
   // At a pole, the two sides agree only for an even power.
-  const bool undefined = x > 1 && q <= 0 && q == std::floor(q) && std::fmod(x, 2) != 0;
-  return undefined ? std::numeric_limits<T>::quiet_NaN() : Eigen::numext::zeta(x, q);
+  if (!(x > 1 && q <= 0 && q == std::floor(q))) return Eigen::numext::zeta(x, q);
+  using Limits = std::numeric_limits<T>;
+  return std::fmod(x, 2) == 0 ? Limits::infinity() : Limits::quiet_NaN();
 }
 
 template <class T, class Formula>

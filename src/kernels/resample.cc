@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/thread_pool.h"
+#include "core/truncate.h"
 #include "kernels/resample_lines.h"
 
 namespace runnel {
@@ -16,7 +17,7 @@ using Sources = Types<float, uint8_t>;
 Blend Blend::At(float position, int64_t length) {
   const float floor = std::floor(position);
   const auto within = [&](float index) {
-    return std::clamp<int64_t>(static_cast<int64_t>(index), 0, length - 1);
+    return std::clamp<int64_t>(Truncate<int64_t>(index), 0, length - 1);
   };
   return {within(floor), within(std::ceil(position)), position - floor};
 }

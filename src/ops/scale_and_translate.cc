@@ -70,7 +70,7 @@ Taps FilterTaps(const Call& c, int axis, int64_t from, int64_t to) {
   const float offset = -step * c.value(3)->data<float>()[axis - 1];
   const float width = c.Bool("antialias") ? std::max(step, 1.0F) : 1;
   const auto within = [&](float index) {
-    return static_cast<int64_t>(std::clamp(index, 0.0F, static_cast<float>(from - 1)));
+    return static_cast<int64_t>(std::fmin(std::fmax(index, 0.0F), static_cast<float>(from - 1)));
   };
   Taps taps;
   for (int64_t i = 0; i < to; ++i) {

@@ -1,6 +1,7 @@
 // Projective transforms of images: rotations, shears, zooms and perspective.
 #include <cmath>
 
+#include "core/truncate.h"
 #include "ops/family.h"
 #include "ops/resize.h"
 
@@ -81,7 +82,7 @@ void WarpLine(const Context& x, int64_t line, Edge edge, bool nearest, const T* 
         return (left + 1 - u) * static_cast<float>(corners[k][c]) +
                (u - left) * static_cast<float>(corners[k + 1][c]);
       };
-      out[c] = static_cast<T>((top + 1 - v) * across(0) + (v - top) * across(2));
+      out[c] = Truncate<T>((top + 1 - v) * across(0) + (v - top) * across(2));
     }
   }
 }
@@ -91,7 +92,7 @@ Kernel PrepareWarp(const Call& c) {
     return [edge = EdgeOf(c), nearest = c.String("interpolation") == "NEAREST"](Context& x) {
       const Shape& out = x.out().shape();
       T* outside = x.scratch().Get<T>(out[3]);
-      std::fill_n(outside, out[3], static_cast<T>(*x.in<float>(3)));
+      std::fill_n(outside, out[3], Truncate<T>(*x.in<float>(3)));
       ParallelFor(out[0] * out[1], 3 * static_cast<double>(out.count()),
                   [&](int64_t begin, int64_t end) {
                     for (int64_t line = begin; line < end; ++line)

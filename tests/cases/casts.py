@@ -24,6 +24,10 @@ def exactly(x):
 
 
 VALUES = {
+    "Cast beyond the range": (
+        lambda x: [tf.cast(x, dtype) for dtype in (tf.int32, tf.int64)],
+        np.array([np.nan, np.inf, -np.inf, 1e30, -1e30, 2**31, -(2**31), 2**63], np.float32),
+    ),
     "Cast": (lambda x: [cast(cast(x, a), b) for a in DTYPES for b in DTYPES], np.abs(9 * f(70))),
     "Cast wraps": (
         lambda i, x: [cast(y, a) for y in (i, x) for a in INTEGERS[:5]],
