@@ -179,10 +179,10 @@ def pointwise(x, width, stride=1):
     return nn.conv2d(x, f(1, 1, x.shape[3], width), stride, "VALID")
 
 
-def accumulate(x):
+def accumulate(x, change=tf.tanh):
     handle = tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=x.shape)
     with tf.control_dependencies([tf.raw_ops.AssignVariableOp(resource=handle, value=x)]):
-        update = tf.raw_ops.AssignAddVariableOp(resource=handle, value=tf.tanh(x))
+        update = tf.raw_ops.AssignAddVariableOp(resource=handle, value=change(x))
     with tf.control_dependencies([update]):
         return tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)
 
@@ -245,3 +245,19 @@ def test_products_of_one_input_run_together(cli, tmp_path):
     printed = cli("profile", "graph.pb", "-i", "x.npy", "--json", cwd=tmp_path).stdout
     steps = [step["op"] for step in json.loads(printed)["steps"]]
     assert steps[:3] == ["_MatMul", "_MatMul", "Softmax"]
+
+
+@pytest.mark.parametrize("size", [3, 8])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, y: tf.tanh(x @ f(5, 5)) * y,
+        lambda x, y: accumulate(x, lambda x: tf.tanh(x) * y),
+    ],
+    ids=["product", "update"],
+)
+def test_a_fused_operand_of_the_wrong_size_is_refused(runnel, function, size):
+    model = Model(lambda x, y: function(x, tf.unique(y).y), [f(4, 5), f(size)])
+    with pytest.raises(abi.StatusError, match="broadcast") as refusal:
+        model.run(runnel)
+    assert refusal.value.code == tf.errors.INVALID_ARGUMENT

@@ -167,6 +167,10 @@ ERRORS = {
     "Qr": (linalg.qr, d(3)),
     "SelfAdjointEigV2": (linalg.eigh, np.full((3, 3), np.nan)),
     "Eig": (lambda a: raw.Eig(input=a, Tout=tf.complex128), np.full((3, 3), np.nan)),
+    "Eig complex": (
+        lambda a: raw.Eig(input=a, Tout=tf.complex128),
+        np.full((2, 2), np.nan, np.complex128),
+    ),
     "MatrixBandPart": (lambda x: linalg.band_part(x, 3, 0), f(2, 2)),
 }
 
