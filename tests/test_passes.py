@@ -175,6 +175,39 @@ def test_strips_carry_rows_of_large_images(runnel, monkeypatch, seed):
     assert_passes_keep_answers(model, runnel, monkeypatch, (1, 3))
 
 
+def recur_with_gates(steps, units, kind="lstm"):
+    """All the states of an LSTM or a GRU, whose inputs are `steps`."""
+    width = units * {"lstm": 4, "gru": 3}[kind]
+    inward, around = (tf.constant(f(n, width) / n**0.5) for n in (steps[0].shape[1], units))
+    states = [cell := tf.tanh(steps[0] @ inward[:, :units])]
+    for step in steps:
+        given, kept = step @ inward + f(width), states[-1] @ around + f(width, seed=1)
+        if kind == "lstm":
+            i, forget, candidate, o = tf.split(given + kept, 4, 1)
+            cell = tf.sigmoid(forget) * cell + tf.sigmoid(i) * tf.tanh(candidate)
+            states.append(tf.sigmoid(o) * tf.tanh(cell))
+        else:
+            a, b = tf.split(given, 3, 1), tf.split(kept, 3, 1)
+            z, r = tf.sigmoid(a[0] + b[0]), tf.sigmoid(a[1] + b[1])
+            states.append(z * states[-1] + (1 - z) * tf.tanh(a[2] + r * b[2]))
+    return states
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_threads_share_the_turns_of_a_recurrence(runnel, monkeypatch, seed):
+    pick = RandomGraph(seed).pick
+
+    def network(x):
+        states = recur_with_gates(tf.unstack(x), pick(128, 192, 256), pick("lstm", "gru"))
+        return pick(states[-1], tf.stack(states), [states[9], tf.reduce_sum(states[-2])])
+
+    model = Model(network, [f(pick(12, 30), pick(1, 1, 2, 5), 8)])
+    # Only a worker that an earlier run woke is in time to join.
+    session = abi.Session(runnel, model.bytes)
+    assert len({session.run(model.fetches, model.feeds)[0].tobytes() for _ in range(20)}) == 1
+    assert_passes_keep_answers(model, runnel, monkeypatch, (1, 3))
+
+
 def pointwise(x, width, stride=1):
     return nn.conv2d(x, f(1, 1, x.shape[3], width), stride, "VALID")
 
@@ -214,6 +247,7 @@ EFFECTS = {
     "hoist_strides": (lambda x: pointwise(pointwise(x, 8), 4, 2), "[1,1,16,8] -> [1,32,32,8]"),
     "fuse_updates": (accumulate, "_UpdateByChain(Tanh AddV2)"),
     "fuse_maps": (lambda x: tf.exp(-x), "_Map(Neg Exp)"),
+    "share_turns": (lambda x: recur_with_gates(tf.unstack(x[0, :12, :1]), 128)[-1], "_Turns(12 x"),
     "fuse_rows": (lambda x: pointwise(pointwise(x, 256), 4), "_Conv _Conv)"),
 }
 

@@ -23,6 +23,7 @@ constexpr Pass kPasses[] = {
     {"fuse_maps", FuseMaps},
     {"group_products", GroupProducts},
     {"fuse_rows", FuseRows},
+    {"share_turns", ShareTurns},
 };
 
 }  // namespace

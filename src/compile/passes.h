@@ -26,5 +26,6 @@ void FuseUpdates(Compilation& compilation, Block& block);
 void FuseMaps(Compilation& compilation, Block& block);
 void GroupProducts(Compilation& compilation, Block& block);
 void FuseRows(Compilation& compilation, Block& block);
+void ShareTurns(Compilation& compilation, Block& block);
 
 }  // namespace runnel

@@ -65,14 +65,7 @@ class MatMulKernel {
       a_offsets_ = a_.Offsets(batch);
       b_offsets_ = b_.Offsets(batch);
     }
-    if (const Tensor* weights = c.constant(1); weights && shared) {
-      packed_ = c.environment->weights.Get(
-          *weights, {'M', b_.rows, b_.columns, b_.row_stride, panels_.width}, [&] {
-            Tensor packed = AllocateWeights(kDTypeOf<T>, panels_.size());
-            panels_.Pack(weights->data<T>(), b_.row_stride, b_.column_stride, packed.data<T>());
-            return packed;
-          });
-    }
+    if (c.constant(1) && shared) packed_ = PackWeights(c, panels_);
     // Packing pays only if the panels are read many times, and are not in order as they lie.
     in_place_ = b_.column_stride == 1 && panels_.CanReadInPlace() &&
                 (a_.rows <= kFewRows || panels_.count == 1);
@@ -304,5 +297,18 @@ Value* EmitProduct(Builder& b, Value* left, Value* right, bool transpose_left, b
   const DType wide = ElementSize(dtype) < 4 ? DType::kInt32 : dtype;
   return b.Cast(b("_IntegerMatMul", {b.Cast(left, wide), b.Cast(right, wide)}, attrs), dtype);
 }
+
+template <class T>
+std::shared_ptr<const Tensor> PackWeights(const Call& product, const PanelLayout<T>& panels) {
+  const Tensor& weights = *product.constant(1);
+  const Matrices b(weights.shape(), product.Bool("transpose_b"));
+  return product.environment->weights.Get(
+      weights, {'M', b.rows, b.columns, b.row_stride, panels.width}, [&] {
+        Tensor packed = AllocateWeights(kDTypeOf<T>, panels.size());
+        panels.Pack(weights.data<T>(), b.row_stride, b.column_stride, packed.data<T>());
+        return packed;
+      });
+}
+template std::shared_ptr<const Tensor> PackWeights(const Call&, const PanelLayout<float>&);
 
 }  // namespace runnel

@@ -9,4 +9,11 @@ namespace runnel {
 Value* EmitProduct(Builder& b, Value* left, Value* right, bool transpose_left, bool transpose_right,
                    bool batched = true);
 
+template <class T>
+struct PanelLayout;
+
+// The right operand of a "_MatMul", which is one constant matrix, packed once for the session.
+template <class T>
+std::shared_ptr<const Tensor> PackWeights(const Call& product, const PanelLayout<T>& panels);
+
 }  // namespace runnel
