@@ -32,7 +32,7 @@ Mapper BindChain(const Call& chain) {
 }
 
 Kernel PrepareTurns(const Call& c) {
-  const auto payload = c.Payload<std::shared_ptr<const Turns>>();
+  const auto& payload = c.Payload<std::shared_ptr<const Turns>>();
   int64_t most_parts = INT64_MAX, most_gates = 0;
   double nanoseconds = 0;
   for (const Turn& turn : payload->turns) {
