@@ -84,6 +84,33 @@ void PoolLine(Pooling kind, const Window& w, const T* input, T* out, int64_t lin
   }
 }
 
+// Sends each of a window's gradients to its first maximum. Several vectors share the walk over the
+// window, which costs more than a small one's arithmetic.
+template <int kVectors, class T>
+HWY_INLINE void RouteToMaxima(const Footprint& footprint, const T* input, const T* gradient, T* out,
+                              int64_t lanes) {
+  constexpr int64_t kN = kLanes<T>;
+  Vec<T> best[kVectors], unsent[kVectors];
+  RUNNEL_UNROLL
+  for (int v = 0; v < kVectors; ++v) {
+    best[v] = Splat<T>(std::numeric_limits<T>::lowest());
+    unsent[v] = LoadFirst(gradient + v * kN, lanes);
+  }
+  footprint.ForEach([&](int64_t at, int64_t /*tap*/) RUNNEL_LAMBDA {
+    RUNNEL_UNROLL
+    for (int v = 0; v < kVectors; ++v)
+      best[v] = MaxOrNaN(LoadFirst(input + at + v * kN, lanes), best[v]);
+  });
+  footprint.ForEach([&](int64_t at, int64_t /*tap*/) RUNNEL_LAMBDA {
+    RUNNEL_UNROLL
+    for (int v = 0; v < kVectors; ++v, at += kN) {
+      const auto wins = hn::Eq(LoadFirst(input + at, lanes), best[v]);
+      StoreFirst(LoadFirst(out + at, lanes) + hn::IfThenElseZero(wins, unsent[v]), out + at, lanes);
+      unsent[v] = hn::IfThenZeroElse(wins, unsent[v]);
+    }
+  });
+}
+
 template <class T>
 void RouteLine(Pooling kind, const Window& w, const T* input, const T* gradient, T* out,
                int64_t line) {
@@ -91,22 +118,19 @@ void RouteLine(Pooling kind, const Window& w, const T* input, const T* gradient,
   gradient += line * w.x.output * w.channels;
   for (int64_t x = 0; x < w.x.output; ++x, gradient += w.channels) {
     footprint.MoveTo(x);
-    for (int64_t c = 0; c < w.channels; c += kLanes<T>) {
+    int64_t c = 0;
+    for (; kind == Pooling::kMax && c + 2 * kLanes<T> <= w.channels; c += 2 * kLanes<T>)
+      RouteToMaxima<2>(footprint, input + c, gradient + c, out + c, kLanes<T>);
+    for (; c < w.channels; c += kLanes<T>) {
       const int64_t lanes = w.channels - c;
-      Vec<T> unsent = LoadFirst(gradient + c, lanes);
-      if (kind == Pooling::kAverage) {
-        const Vec<T> share = unsent / Splat<T>(static_cast<double>(footprint.count()));
-        footprint.ForEach([&](int64_t at, int64_t /*tap*/) RUNNEL_LAMBDA {
-          StoreFirst(LoadFirst(out + at + c, lanes) + share, out + at + c, lanes);
-        });
+      if (kind == Pooling::kMax) {
+        RouteToMaxima<1>(footprint, input + c, gradient + c, out + c, lanes);
         continue;
       }
-      const Vec<T> best = WindowMax(footprint, input + c, lanes);
+      const Vec<T> share =
+          LoadFirst(gradient + c, lanes) / Splat<T>(static_cast<double>(footprint.count()));
       footprint.ForEach([&](int64_t at, int64_t /*tap*/) RUNNEL_LAMBDA {
-        const auto wins = hn::Eq(LoadFirst(input + at + c, lanes), best);
-        StoreFirst(LoadFirst(out + at + c, lanes) + hn::IfThenElseZero(wins, unsent), out + at + c,
-                   lanes);
-        unsent = hn::IfThenZeroElse(wins, unsent);
+        StoreFirst(LoadFirst(out + at + c, lanes) + share, out + at + c, lanes);
       });
     }
   }
