@@ -80,7 +80,7 @@ VALUES = {
     ),
     "MaxPoolGrad": (
         lambda x: [tf.gradients(nn.max_pool2d(x, k, 2, "SAME") ** 2, x) for k in (2, 3)],
-        f(2, 7, 9, 19),
+        f(2, 7, 9, 35),
     ),
     "pools of volumes": (
         lambda x: [
