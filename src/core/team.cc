@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <thread>
+#include "core/spin_until.h"
 
 #include "core/thread_pool.h"
 
@@ -12,11 +12,6 @@ namespace {
 constexpr int kMostMembers = 16;
 // Enough for a worker that is awake.
 constexpr std::chrono::microseconds kGatheringTime{3};
-
-void SpinUntil(const auto& done) {
-  // A long wait may mean that a member lost its core, perhaps to this thread.
-  for (int64_t spins = 0; !done(); ++spins) spins < 4096 ? SpinPause() : std::this_thread::yield();
-}
 
 }  // namespace
 

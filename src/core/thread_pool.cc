@@ -9,13 +9,13 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 #include "core/buffer.h"
 #include "core/callers.h"
 #include "core/cancellation.h"
 #include "core/spawn.h"
+#include "core/spin_until.h"
 #include "runnel/thread_pool_interface.h"
 
 namespace runnel {
@@ -113,10 +113,7 @@ class Pool {
   static bool Recall(Seat& seat) {
     int32_t state = seat.state.load(std::memory_order_acquire);
     if (state == kPosted && seat.state.compare_exchange_strong(state, kIdle)) return true;
-    for (int spins = 0; seat.state.load(std::memory_order_acquire) == kWorking; ++spins) {
-      // A long wait may mean that the worker lost its core, perhaps to this thread.
-      spins < 4096 ? SpinPause() : std::this_thread::yield();
-    }
+    SpinUntil([&] { return seat.state.load(std::memory_order_acquire) != kWorking; });
     return false;
   }
 

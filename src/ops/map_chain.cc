@@ -75,10 +75,11 @@ Mapper MapChain::Bind(std::span<const Shape> shapes, const Shape& out, bool keep
   std::vector<StridedView> layouts;
   for (size_t i = 0; i < shapes.size(); ++i) {
     const std::optional<StridedView>& view = views[i];
+    const StridedView read = view ? *view : StridedView::Dense(shapes[i]);
     // A chain may have joined a call whose shape rule knows nothing of its operands.
-    const Shape read = view ? Shape(view->dims) : shapes[i];
-    Require(Broadcast(out, read) == out, "cannot broadcast {} to {}", read, out);
-    layouts.push_back((view ? *view : StridedView::Dense(shapes[i])).BroadcastTo(out));
+    const Shape shape(read.dims);
+    Require(Broadcast(out, shape) == out, "cannot broadcast {} to {}", shape, out);
+    layouts.push_back(read.BroadcastTo(out));
   }
   return {program, std::move(layouts), keep_last};
 }

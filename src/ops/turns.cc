@@ -14,10 +14,10 @@ constexpr int64_t kMostRows = 6;
 constexpr double kLeastShareNanoseconds = 700;
 constexpr int64_t kLineFloats = kAlignment / sizeof(float);
 
-int64_t RowsOf(const Call& call) { return call.out().count() / call.out().back(); }
+int64_t RowCount(const Call& call) { return call.out().count() / call.out().back(); }
 
 PanelLayout<float> LayoutOf(const Call& product) {
-  return {product.shape(1)[0], product.shape(1)[1], RowsOf(product)};
+  return {product.shape(1)[0], product.shape(1)[1], RowCount(product)};
 }
 
 int64_t MostParts(const PanelLayout<float>& layout, int64_t rows, int64_t units) {
@@ -72,12 +72,12 @@ bool Turn::Matches(const Call& product, const Call& chain) {
   if (!product.Is("_MatMul") || !chain.Is("_Map") || !product.IsStatic() || !chain.IsStatic() ||
       product.dtype(0) != DType::kFloat || !product.constant(1) || product.shape(1).rank() != 2 ||
       product.Bool("transpose_a") || product.Bool("transpose_b") ||
-      FusedEpilogue::Of(product).chain || chain.out().rank() == 0 || RowsOf(product) > kMostRows)
+      FusedEpilogue::Of(product).chain || chain.out().rank() == 0 || RowCount(product) > kMostRows)
     return false;
   const int64_t units = chain.out().back();
   const PanelLayout<float> layout = LayoutOf(product);
   if (layout.columns % units != 0 || units % layout.width != 0 ||
-      MostParts(layout, RowsOf(product), units) < 2)
+      MostParts(layout, RowCount(product), units) < 2)
     return false;
   const auto whole_gates = [&](int64_t step) { return step % units == 0; };
   int uses = 0;
@@ -93,9 +93,9 @@ bool Turn::Matches(const Call& product, const Call& chain) {
 }
 
 Turn::Turn(const Call& product, const Call& chain, FunctionRef<int(Value*)> position)
-    : rows_(RowsOf(product)),
+    : rows_(RowCount(product)),
       units_(chain.out().back()),
-      state_rows_(RowsOf(chain)),
+      state_rows_(RowCount(chain)),
       layout_(LayoutOf(product)),
       packed_(PackWeights(product, layout_)),
       mapper_(BindChain(chain)),
