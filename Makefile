@@ -30,10 +30,10 @@ test: package $(VENV)/ready
 	build/bin/api_tests --gtest_brief=1
 	$(VENV)/bin/python -m pytest -q
 
-lint: all $(LINT_VENV)/ready
+lint: cuda $(LINT_VENV)/ready
 	@tools/install-packages.sh build test lint java octave mpi
-	cmake --preset lint -DRUNNEL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(LINT_VENV)/bin/python
-	$(call sources,'*.h' '*.c' '*.cc') | xargs clang-format-19 --dry-run --Werror
+	cmake --preset lint $(CUDA_OPTIONS) -DRUNNEL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(LINT_VENV)/bin/python
+	$(call sources,'*.h' '*.cuh' '*.c' '*.cc') | xargs clang-format-19 --dry-run --Werror
 	$(LINT_VENV)/bin/ruff check
 	$(LINT_VENV)/bin/ruff format --check
 	$(LINT_VENV)/bin/mypy
@@ -43,7 +43,7 @@ lint: all $(LINT_VENV)/ready
 
 format: $(LINT_VENV)/ready
 	@tools/install-packages.sh lint java
-	$(call sources,'*.h' '*.c' '*.cc') | xargs clang-format-19 -i
+	$(call sources,'*.h' '*.cuh' '*.c' '*.cc') | xargs clang-format-19 -i
 	$(LINT_VENV)/bin/ruff format
 	$(MAKE) -C bindings/java format
 
@@ -78,6 +78,17 @@ mpi-demo: mpi
 mpi-bench: mpi $(VENV)/ready
 	cmake --build --preset release --target rank_timer
 	$(VENV)/bin/python -m bench.distributed
+
+# CUDA_ROOT may name a toolkit that has cuDNN. By default, NVIDIA's Python packages are installed.
+.PHONY: cuda cuda-bench
+test: cuda
+CUDA_VENV := $(if $(CUDA_ROOT),,.venv/cuda/ready)
+CUDA_OPTIONS = -DRUNNEL_CUDA=ON \
+  -DRUNNEL_CUDA_ROOT=$(or $(CUDA_ROOT),$$(echo $(CURDIR)/.venv/cuda/lib/*/site-packages/nvidia))
+cuda: $(CUDA_VENV)
+	@tools/install-packages.sh build
+	cmake --preset release $(CUDA_OPTIONS)
+	cmake --build --preset release
 
 .PHONY: fuzz
 fuzz: $(VENV)/ready

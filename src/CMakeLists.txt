@@ -2,7 +2,7 @@
 
 # Objects rather than an archive: nothing refers to an op family by name, so a linker would drop it.
 file(GLOB runtime_sources CONFIGURE_DEPENDS
-     bundled/*.cc core/*.cc kernels/*.cc format/*.cc tasks/*.cc graph/*.cc ops/*.cc plan/*.cc compile/*.cc
+     bundled/*.cc core/*.cc kernels/*.cc format/*.cc tasks/*.cc graph/*.cc ops/*.cc gpu/*.cc plan/*.cc compile/*.cc
      gradients/*.cc runtime/*.cc api/*.cc)
 add_library(runnel_runtime OBJECT ${runtime_sources})
 target_include_directories(runnel_runtime PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)

@@ -100,7 +100,7 @@ class FunctionLibraryRuntime {
 };
 
 // A set of devices with their variables, and the functions that run on them. As a runtime itself,
-// it is that of this process's first device. A handle is good with all of its runtimes.
+// it is that of the default device. A handle is good with all of its runtimes.
 // Thread-safe.
 class ProcessFunctionLibraryRuntime : public FunctionLibraryRuntime {
  public:

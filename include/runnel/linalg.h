@@ -1,5 +1,6 @@
 // Matrix inverses, with no graph or context. Each takes a float, double or complex tensor of shape
-// [..., n, n], and inverts every matrix in it, on all usable cores. Thread-safe.
+// [..., n, n], and inverts every matrix in it, on all usable cores. Matrices that are on a GPU are
+// inverted and left there. Thread-safe.
 #pragma once
 
 #include "runnel/tensor.h"

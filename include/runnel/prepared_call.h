@@ -13,7 +13,7 @@ namespace runnel {
 // Once it has run twice, Run() neither allocates nor takes a lock, as long as the graph holds only
 // numbers in shapes that do not depend on data. The exceptions are variables: one that the call
 // writes is locked for the write, and an assignment from elsewhere to one that it reads makes it
-// compile again.
+// compile again. A run on a GPU does both.
 //
 // Use it on one thread at a time, and delete it before its session.
 class PreparedCall {
@@ -23,9 +23,10 @@ class PreparedCall {
     Shape shape;
   };
 
-  // Compiles the plan.
+  // Compiles the plan. If `memory` names a GPU, all the feeds and fetches are in its memory.
   static Status Create(Session* session, std::span<const Feed> feeds, std::span<const Port> fetches,
-                       std::span<const Node* const> targets, std::unique_ptr<PreparedCall>* call);
+                       std::span<const Node* const> targets, std::unique_ptr<PreparedCall>* call,
+                       std::string_view memory = {});
   ~PreparedCall();
 
   // Each of `feeds` has its elements in row-major order, and each of `fetches` room for

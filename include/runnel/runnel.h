@@ -16,8 +16,15 @@ TF_CAPI_EXPORT void Runnel_SetThreads(TF_SessionOptions* options, int threads);
 TF_CAPI_EXPORT void Runnel_SetTimeout(TF_SessionOptions* options, int64_t milliseconds);
 /* There are then "/device:CPU:0" to "/device:CPU:count-1". */
 TF_CAPI_EXPORT void Runnel_SetCpuDevices(TF_SessionOptions* options, int count);
+/* The cards that become "/device:GPU:0" and so on, as in "2,0"; "" for all, and NULL for none. Each
+ * is divided into `shares` devices. */
+TF_CAPI_EXPORT void Runnel_SetGpus(TF_SessionOptions* options, const char* cards, int shares);
 /* Whether a node whose device is missing runs elsewhere. */
 TF_CAPI_EXPORT void Runnel_SetSoftPlacement(TF_SessionOptions* options, bool allow);
+
+/* Whether a GPU may round the operands of float32 products and convolutions to 11 bits, for the
+ * sessions and contexts that are made from now on. It may by default. */
+TF_CAPI_EXPORT void Runnel_EnableTensorFloat32(bool enabled);
 
 /* Several processes. A session whose target is "mpi" (TF_SetTarget) has the devices of all the
  * processes that were started with this one. */
@@ -66,7 +73,7 @@ TF_CAPI_EXPORT void Runnel_Prepare(TF_Session* session, const TF_Output* inputs,
  * Once it has run twice, Runnel_RunCall() neither allocates nor takes a lock, as long as the graph
  * holds only numbers in shapes that do not depend on data. The exceptions are variables: one that
  * the call writes is locked for the write, and an assignment from elsewhere to one that it reads
- * makes it compile again.
+ * makes it compile again. A run on a GPU does both.
  *
  * Use a call on one thread at a time, and delete it before its session. */
 typedef struct Runnel_Call Runnel_Call;
@@ -82,6 +89,13 @@ TF_CAPI_EXPORT Runnel_Call* Runnel_NewCall(TF_Session* session, const Runnel_Fee
                                            int num_feeds, const TF_Output* outputs, int num_outputs,
                                            const TF_Operation* const* targets, int num_targets,
                                            TF_Status* status);
+/* The same, for inputs and outputs that are all in the memory of `device`, such as
+ * "/device:GPU:0". The work that writes the inputs must be over before each run. */
+TF_CAPI_EXPORT Runnel_Call* Runnel_NewCallOn(TF_Session* session, const char* device,
+                                             const Runnel_Feed* feeds, int num_feeds,
+                                             const TF_Output* outputs, int num_outputs,
+                                             const TF_Operation* const* targets, int num_targets,
+                                             TF_Status* status);
 TF_CAPI_EXPORT void Runnel_DeleteCall(Runnel_Call* call);
 /* Each of `inputs` has its elements in row-major order, and each of `outputs` room for
  * `capacities[i]` bytes. An output that does not fit is TF_OUT_OF_RANGE, and is not written. */

@@ -108,7 +108,8 @@ class Session {
   struct State;
 
   // These throw.
-  std::unique_ptr<PlanCache> NewPlans(Signature signature) const;
+  std::unique_ptr<PlanCache> NewPlans(Signature signature,
+                                      std::span<const std::string> fetch_devices = {}) const;
   PlanCache& PlansFor(const Request& request);
   void Execute(const Request& request, FunctionRef<void()> body) const;
 

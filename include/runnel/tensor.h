@@ -59,6 +59,10 @@ class Tensor {
     *data<T>() = value;
   }
 
+  // The same for numbers in a GPU's memory, on which all work must be over. Of such a tensor, the
+  // host can read only a copy.
+  static Tensor OnGpu(DType dtype, const Shape& shape, void* data, Buffer buffer = {});
+
   static Tensor Zeros(DType dtype, const Shape& shape);
   // A scalar of a numeric or bool dtype.
   static Tensor Scalar(DType dtype, double value);
@@ -75,6 +79,7 @@ class Tensor {
   int64_t count() const { return count_; }
   int64_t bytes() const { return count_ * ElementSize(dtype_); }
   const Buffer& buffer() const { return buffer_; }
+  bool on_gpu() const { return on_gpu_; }
 
   // T must have the size of the dtype; nothing checks that.
   template <class T = void>
@@ -108,7 +113,7 @@ class Tensor {
   // The only element. Throws if there are more or none.
   template <class T>
   T& item() const {
-    if (count_ != 1) FailNotScalar();
+    if (count_ != 1 || on_gpu_) FailNotScalar();
     return *data<T>();
   }
   // The object that a resource or variant scalar points to. `kind` names T in the error.
@@ -127,12 +132,15 @@ class Tensor {
 
   // The elements from `offset` on, seen in another shape. They must be there.
   Tensor View(const Shape& shape, int64_t offset = 0) const;
+  // In the host's memory.
   Tensor Copy() const;
+  Tensor OnHost() const { return on_gpu_ ? Copy() : *this; }
   // A tensor that keeps its memory alive: this one, or a copy if this one borrows.
   Tensor Retained() const { return buffer_ ? *this : Copy(); }
   // Borrows the elements of `other`.
   void Borrow(const Tensor& other) {
     dtype_ = other.dtype_;
+    on_gpu_ = other.on_gpu_;
     shape_ = other.shape_;
     count_ = other.count_;
     data_ = other.data_;
@@ -164,11 +172,13 @@ class Tensor {
   friend bool operator==(const Tensor& a, const Tensor& b);
 
  private:
+  void CheckOnHost() const;
   void CheckView(size_t element_size, int rank) const;
   [[noreturn]] void FailNotScalar() const;
   [[noreturn]] static void FailNotObject(std::string_view kind);
 
   DType dtype_ = DType::kInvalid;
+  bool on_gpu_ = false;
   Shape shape_;
   int64_t count_ = 0;
   void* data_ = nullptr;

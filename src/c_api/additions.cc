@@ -73,6 +73,16 @@ void Runnel_SetCpuDevices(TF_SessionOptions* options, int count) {
   });
 }
 
+void Runnel_SetGpus(TF_SessionOptions* options, const char* cards, int shares) {
+  Configure(options, [&](ConfigProto& config) {
+    config.device_count.push_back({.key = "GPU", .value = cards ? -1 : 0});
+    config.gpu_options.visible_device_list = cards ? cards : "";
+    config.gpu_options.experimental.num_virtual_devices_per_gpu = shares;
+  });
+}
+
+void Runnel_EnableTensorFloat32(bool enabled) { enable_tensor_float_32_execution(enabled); }
+
 void Runnel_SetSoftPlacement(TF_SessionOptions* options, bool allow) {
   Configure(options, [&](ConfigProto& config) { config.allow_soft_placement = allow; });
 }
@@ -124,14 +134,22 @@ Runnel_Call* Runnel_NewCall(TF_Session* session, const Runnel_Feed* feeds, int n
                             const TF_Output* outputs, int num_outputs,
                             const TF_Operation* const* targets, int num_targets,
                             TF_Status* status) {
+  return Runnel_NewCallOn(session, "", feeds, num_feeds, outputs, num_outputs, targets, num_targets,
+                          status);
+}
+
+Runnel_Call* Runnel_NewCallOn(TF_Session* session, const char* device, const Runnel_Feed* feeds,
+                              int num_feeds, const TF_Output* outputs, int num_outputs,
+                              const TF_Operation* const* targets, int num_targets,
+                              TF_Status* status) {
   return Guarded(status, [&] {
     std::vector<PreparedCall::Feed> converted;
     for (const Runnel_Feed& feed : Items(feeds, num_feeds, "feeds"))
       converted.push_back({ToPort(feed.input), ToShape(feed.dims, feed.num_dims)});
     auto own = std::make_unique<Runnel_Call>();
-    ThrowIfError(PreparedCall::Create(&SessionOf(session), converted,
-                                      ToPorts(outputs, num_outputs, "outputs"),
-                                      ToNodes(targets, num_targets, "targets"), &own->call));
+    ThrowIfError(PreparedCall::Create(
+        &SessionOf(session), converted, ToPorts(outputs, num_outputs, "outputs"),
+        ToNodes(targets, num_targets, "targets"), &own->call, Text(device, "device")));
     return own.release();
   });
 }

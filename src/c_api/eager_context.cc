@@ -1,5 +1,6 @@
 #include "c_api/eager.h"
 #include "format/codec.h"
+#include "graph/call.h"
 
 using namespace runnel;
 
@@ -10,6 +11,7 @@ struct TFE_ContextOptions {
 
 TFE_Context::TFE_Context(const ConfigProto& config, TFE_ContextDevicePlacementPolicy policy)
     : context(config), policy(policy) {
+  context.runtime().environment().results_stay = true;
   for (const DeviceAttributes& device : context.runtime().devices())
     device_names.push_back(device_names.empty() ? nullptr
                                                 : std::make_shared<std::string>(device.name));

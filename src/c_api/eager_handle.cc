@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "c_api/eager.h"
 #include "graph/call.h"
 
@@ -13,7 +15,16 @@ const Tensor& TensorOf(TFE_TensorHandle* handle) { return Required(handle, "hand
 
 // Strings are copied, since whoever holds the TF_Tensor may free them.
 Tensor Shared(const Tensor& tensor) {
-  return tensor.dtype() == DType::kString ? tensor.Copy() : tensor;
+  return tensor.dtype() == DType::kString ? tensor.Copy() : tensor.OnHost();
+}
+
+const Devices& DevicesOf(TFE_Context* context) {
+  return Required(context, "context").context.runtime().environment().devices;
+}
+
+const char* FirstDeviceName() {
+  static const auto* const first = new std::string(Devices().list()[0].name);
+  return first->c_str();
 }
 
 }  // namespace
@@ -45,12 +56,47 @@ TFE_TensorHandle* TFE_TensorHandleCopySharingTensor(TFE_TensorHandle* handle, TF
 TFE_TensorHandle* TFE_TensorHandleCopyToDevice(TFE_TensorHandle* handle, TFE_Context* context,
                                                const char* device, TF_Status* status) {
   return Guarded(status, [&] {
-    const int index = Required(context, "context")
-                          .context.runtime()
-                          .environment()
-                          .devices.Get(device ? device : "");
-    return new TFE_TensorHandle{TensorOf(handle), context->device_names[index]};
+    const int index = DevicesOf(context).Get(device ? device : "");
+    const std::shared_ptr<gpu::Device>& target = DevicesOf(context).gpu(index);
+    const Tensor& tensor = TensorOf(handle);
+    return new TFE_TensorHandle{
+        target && IsPlain(tensor.dtype()) ? gpu::CopyTo(*target, tensor) : tensor.OnHost(),
+        context->device_names[index]};
   });
+}
+
+TFE_TensorHandle* TFE_NewTensorHandleFromDeviceMemory(TFE_Context* context, const char* device,
+                                                      TF_DataType dtype, const int64_t* dims,
+                                                      int num_dims, void* data, size_t length,
+                                                      void (*deallocator)(void*, size_t, void*),
+                                                      void* argument, TF_Status* status) {
+  return Guarded(status, [&] {
+    const Buffer buffer(data, [=] {
+      if (deallocator) deallocator(data, length, argument);
+    });
+    const int index = DevicesOf(context).Get(Text(device, "device"));
+    const std::shared_ptr<gpu::Device>& target = DevicesOf(context).gpu(index);
+    const auto type = static_cast<DType>(dtype);
+    Require(IsPlain(type) && ElementSize(type) > 0, "expected numbers, got {}", type);
+    const Shape shape = ToShape(dims, num_dims);
+    const int64_t bytes = MultiplyDims(shape.count(), ElementSize(type));
+    Require(bytes >= 0 && std::cmp_less_equal(bytes, data ? length : 0),
+            "{} bytes cannot hold {} {}", data ? length : 0, type, shape);
+    Require(!target || bytes == 0 || gpu::GetBackend().CardOf(data) == target->card(),
+            "the address is not in the memory of '{}'", device);
+    Tensor tensor =
+        target ? Tensor::OnGpu(type, shape, data, buffer) : Tensor(type, shape, data, buffer);
+    if (!target && reinterpret_cast<uintptr_t>(data) % kAlignment != 0) tensor = tensor.Copy();
+    return new TFE_TensorHandle{std::move(tensor), context->device_names[index]};
+  });
+}
+
+void* TFE_TensorHandleDevicePointer(TFE_TensorHandle* handle, TF_Status* status) {
+  return Guarded(status, [&] { return TensorOf(handle).data(); });
+}
+
+size_t TFE_TensorHandleDeviceMemorySize(TFE_TensorHandle* handle, TF_Status* status) {
+  return Guarded(status, [&] { return TensorOf(handle).TotalBytes(); });
 }
 
 TF_DataType TFE_TensorHandleDataType(TFE_TensorHandle* handle) {
@@ -78,13 +124,14 @@ int64_t TFE_TensorHandleNumElements(TFE_TensorHandle* handle, TF_Status* status)
 
 const char* TFE_TensorHandleDeviceName(TFE_TensorHandle* handle, TF_Status* status) {
   return Guarded(status, [&] {
-    static const auto* const first = new std::string(Devices().list()[0].name);
-    return (Required(handle, "handle").device ? *handle->device : *first).c_str();
+    return Required(handle, "handle").device ? handle->device->c_str() : FirstDeviceName();
   });
 }
 
 const char* TFE_TensorHandleBackingDeviceName(TFE_TensorHandle* handle, TF_Status* status) {
-  return TFE_TensorHandleDeviceName(handle, status);
+  const char* name = TFE_TensorHandleDeviceName(handle, status);
+  const bool left_on_host = name && !handle->tensor.on_gpu() && std::strstr(name, "GPU");
+  return left_on_host ? FirstDeviceName() : name;
 }
 
 TFE_TensorDebugInfo* TFE_TensorHandleTensorDebugInfo(TFE_TensorHandle* handle, TF_Status* status) {

@@ -13,6 +13,7 @@
 #include "cli/profile.h"
 #include "cli/run.h"
 #include "cli/show.h"
+#include "core/devices.h"
 #include "format/numbers.h"
 
 namespace runnel::cli {
@@ -119,6 +120,21 @@ void AddReadOptions(CLI::App& command, ReadOptions& options) {
       ->group(group);
 }
 
+// Makes the device that `text` names the default. False if it names none.
+bool ChooseDevice(const std::string& text, ConfigProto& config) {
+  const bool bare = text.find(':') == std::string::npos;
+  DeviceName name;
+  if (!Catching([&] { name = DeviceName::Parse(bare ? text + ":0" : text); }).ok()) return false;
+  if (name.type == "CPU") {
+    config.device_count = {{.key = "GPU", .value = 0}};
+    return name.id.value_or(0) == 0;
+  }
+  if (name.type != "GPU") return false;
+  Devices(ConfigProto()).Get(name.ToString());
+  config.gpu_options.visible_device_list = std::to_string(name.id.value_or(0));
+  return true;
+}
+
 // A subcommand that takes a model and its inputs. Any that it `makes_up` may be left out.
 CLI::App& AddModelCommand(CLI::App& app, Arguments& a, const char* name, const char* summary,
                           bool makes_up, std::function<void()> action) {
@@ -146,6 +162,9 @@ CLI::App& AddModelCommand(CLI::App& app, Arguments& a, const char* name, const c
     int32_t& threads = a.run.options.config.intra_op_parallelism_threads;
     return ParseNumber(text, threads) && threads >= 1;
   });
+  AddParsed(command, "--device", "CPU|GPU[:N]",
+            "Where to run; by default, on a GPU if there is one",
+            [&](const std::string& text) { return ChooseDevice(text, a.run.options.config); });
   command.add_flag("--json", a.json, "Print JSON");
   AddReadOptions(command, a.run.reading);
   // As a list of positionals, CLI11 would split "[1,2]" at its commas.

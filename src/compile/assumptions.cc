@@ -21,10 +21,12 @@ void Assumptions::TrustOnlyDeclarations() { outdated_ |= !std::exchange(only_dec
 
 Builder::Knowledge Assumptions::Assume(Variable& variable) {
   Record& record = RecordOf(variable);
-  const Tensor& value = record.snapshot.value;
+  Tensor& value = record.snapshot.value;
   if (!only_declarations_) record.allowed = variable.Speculate(record.snapshot, record.allowed);
   record.used = std::max(record.used, record.allowed);
   if (record.allowed == Trust::kNothing) return {};
+  if (record.allowed == Trust::kValue && value && value.on_gpu())
+    value = variable.Read(value.dtype());
   return {record.allowed == Trust::kValue ? value : Tensor(), record.shape};
 }
 

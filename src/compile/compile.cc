@@ -7,21 +7,40 @@
 namespace runnel {
 namespace {
 
+// The `index`th fetch, in the memory where the caller wants it.
+Value* Deliver(const Program& program, Compilation& compilation, BlockBuilder& b, size_t index,
+               Value* value) {
+  const Devices& devices = compilation.environment.devices;
+  std::shared_ptr<gpu::Device> target;
+  if (!program.fetch_devices.empty()) {
+    target = devices.gpu(compilation.device = program.fetch_devices[index]);
+    if (!target) return value;
+    Require(IsPlain(value->dtype), "a GPU cannot hold {}", value->dtype);
+  } else if (!compilation.environment.results_stay || !value->producer || !IsPlain(value->dtype) ||
+             !devices.gpu(compilation.device = value->producer->device)) {
+    return value;
+  }
+  b.guard = value->producer ? value->producer->guard : nullptr;
+  return b.Emit("_ToGpu", {value}, {}, target)[0];
+}
+
 std::shared_ptr<Block> Translate(const Program& program, Compilation& compilation,
                                  std::span<const FeedFact> facts) {
   const auto lock = program.graph->Lock();
   const Signature& signature = program.signature;
   GuardedBlock scope(compilation, nullptr);
   BlockBuilder& b = scope.builder();
+  compilation.device = program.device.value_or(compilation.environment.devices.preferred());
   std::map<Port, Binding> feeds;
   for (size_t i = 0; i < facts.size(); ++i) {
     Value* parameter = b.Parameter(facts[i].dtype, facts[i].shape);
+    if (facts[i].on_gpu) parameter = b("_ToHost", {parameter});
     Binding& feed = feeds[signature.feeds[i]];
     if (facts[i].dtype != DType::kInvalid)
       feed.value = facts[i].value ? b.Constant(facts[i].value) : parameter;
   }
   for (const Node* node : program.done) feeds[{node, Port::kControl}] = {};
-  compilation.device = program.device.value_or(compilation.environment.devices.own());
+
   const Bindings fetched =
       Inliner(program.graph->functions(), compilation.environment.devices)
           .Compile(scope, *program.nodes, feeds, signature.fetches, signature.targets);
@@ -31,10 +50,13 @@ std::shared_ptr<Block> Translate(const Program& program, Compilation& compilatio
     if (!program.allow_dead) {
       results.push_back(
           scope.ReadAlive(fetched[i], nullptr, fmt::format("'{}'", signature.fetches[i].name())));
-      continue;
+    } else {
+      Value* alive = results.emplace_back(scope.IsAlive(fetched[i]));
+      results.push_back(fetched[i].value ? scope.Read(fetched[i], fetched[i].guard) : alive);
     }
-    Value* alive = results.emplace_back(scope.IsAlive(fetched[i]));
-    results.push_back(fetched[i].value ? scope.Read(fetched[i], fetched[i].guard) : alive);
+    const int device = compilation.device;
+    if (results.back()) results.back() = Deliver(program, compilation, b, i, results.back());
+    compilation.device = device;
   }
   return scope.block();
 }

@@ -25,11 +25,13 @@ struct Program {
   std::shared_ptr<const Graph> graph;  // It has the functions.
   std::shared_ptr<const NodeSet> nodes;
   Signature signature;
-  std::optional<int> device = {};  // For nodes that name none; by default, this process's first.
+  std::optional<int> device = {};  // For nodes that name none; by default, the preferred one.
   // Nodes that an earlier part of the run has run. Whatever is needed of them is fed.
   std::vector<const Node*> done = {};
   // A fetch may be from a branch that is not taken. Each is then preceded by whether it is alive.
   bool allow_dead = false;
+  // Empty, or the device in whose memory each fetch is wanted.
+  std::vector<int> fetch_devices = {};
 };
 
 inline Program ProgramOf(const std::shared_ptr<const Graph>& graph, Signature signature) {
@@ -41,6 +43,7 @@ struct FeedFact {
   DType dtype;  // kInvalid if it is dead.
   Shape shape;
   Tensor value = {};  // If set, the plan is for this value alone.
+  bool on_gpu = false;
 };
 
 struct Compiled {

@@ -40,7 +40,7 @@ Kernel ExpansionKernel(const Call& call) {
   std::vector<DType> dtypes;
   for (const Value* output : call.outputs) dtypes.push_back(output->dtype);
   block->results = builder.Emit(*call.op, inputs, call.attrs, call.payload, dtypes);
-  Optimize(compilation, *block);
+  Optimize(compilation, *block, call.environment->devices.own());
   return [runner = std::make_shared<Runner>(Schedule(block))](Context& x) {
     std::unique_ptr<Workspace> workspace = runner->Take();
     for (int i = 0; i < x.call().arity(); ++i) workspace->parameter(i).Borrow(x.in(i));

@@ -100,7 +100,7 @@ class RolledLoop {
     for (GuardedBlock* part : {&*condition, &*body}) {
       inputs.insert(inputs.end(), part->builder().captures().begin(),
                     part->builder().captures().end());
-      Optimize(compilation, *part->block());
+      Optimize(compilation, *part->block(), device);
     }
     outer_.builder().origin = origin;
     compilation.device = device;

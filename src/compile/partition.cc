@@ -64,7 +64,7 @@ class Splitter {
     for (auto& [device, piece] : pieces_) {
       if (!devices_.IsOwn(device)) continue;
       for (const auto& [order, call] : piece.calls) piece.block->calls.push_back(call);
-      Optimize(compilation_, *piece.block);
+      Optimize(compilation_, *piece.block, device);
       Plan plan = Schedule(piece.block);
       plan.device = device;
       parts.own.push_back({std::make_shared<Runner>(std::move(plan)), piece.inputs, piece.results});
@@ -181,12 +181,22 @@ class Splitter {
     };
     Call send = end(from, "_SendPart");
     Call receive = end(to, "_ReceivePart");
+    // From one GPU to another, a tensor need not pass through the host.
+    const bool direct =
+        value && IsPlain(value->dtype) && devices_.gpu(from.device) && devices_.gpu(to.device);
+    Value* sent = direct ? &in_transit_.emplace_back(*value) : value;
+    const auto move = [&](std::string_view op, Value* input, Value* output, Value* guard) {
+      return Call{FindOp(op), {}, std::shared_ptr<gpu::Device>(), {input}, {output}, guard};
+    };
+    if (direct)
+      Append(from, 2 * source.position + 1, move("_ToGpu", Local(from, value), sent, send.guard));
     if (value) {
-      send.inputs.push_back(Local(from, value));
-      receive.outputs.push_back(value);
+      send.inputs.push_back(Local(from, sent));
+      receive.outputs.push_back(sent);
     }
     Append(from, 2 * source.position + 1, std::move(send));
-    Append(to, 2 * now_, std::move(receive));
+    const Call& received = Append(to, 2 * now_, std::move(receive));
+    if (direct) Append(to, 2 * now_, move("_ToHost", received.outputs[0], value, received.guard));
   }
 
   Compilation& compilation_;
@@ -194,6 +204,7 @@ class Splitter {
   const Block& whole_;
   const Call feeder_;  // Stands for the caller, before the first call.
   std::map<int, Piece> pieces_;
+  std::deque<Value> in_transit_;
   size_t now_ = 0;
   int edges_ = 0;
 };
@@ -243,7 +254,7 @@ Plan PlanOnDevices(Compilation& compilation, std::shared_ptr<Block> block,
         if (compilation.homes) compilation.homes->CheckAt(*input, device);
       }
     }
-    Optimize(compilation, *block);
+    Optimize(compilation, *block, device);
     Plan plan = Schedule(std::move(block));
     plan.device = device;
     return plan;

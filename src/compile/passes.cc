@@ -1,5 +1,6 @@
 #include "compile/passes.h"
 
+#include "compile/offload.h"
 #include "compile/rewriter.h"
 
 namespace runnel {
@@ -8,6 +9,7 @@ namespace {
 struct Pass {
   std::string_view name;
   void (*run)(Compilation&, Block&);
+  bool only_for_cpus = false;
 };
 
 constexpr Pass kPasses[] = {
@@ -22,21 +24,23 @@ constexpr Pass kPasses[] = {
     {"fuse_updates", FuseUpdates},
     {"fuse_maps", FuseMaps},
     {"group_products", GroupProducts},
-    {"fuse_rows", FuseRows},
-    {"share_turns", ShareTurns},
+    {"fuse_rows", FuseRows, true},
+    {"share_turns", ShareTurns, true},
 };
 
 }  // namespace
 
-void Optimize(Compilation& compilation, Block& block) {
+void Optimize(Compilation& compilation, Block& block, int device) {
   const Environment& environment = compilation.environment;
+  const std::shared_ptr<gpu::Device>& gpu = environment.devices.gpu(device);
   RemoveDeadCode(block);
   if (environment.trace) environment.trace("lowering", block);
   for (const Pass& pass : kPasses) {
-    if (environment.disabled_passes.contains(pass.name)) continue;
+    if (environment.disabled_passes.contains(pass.name) || (gpu && pass.only_for_cpus)) continue;
     pass.run(compilation, block);
     if (environment.trace) environment.trace(pass.name, block);
   }
+  if (gpu) Offload(compilation, block, gpu);
 }
 
 std::vector<std::string_view> PassNames() {

@@ -8,8 +8,8 @@
 namespace runnel {
 
 // Runs, in order, the passes that the environment has not disabled. None is needed for right
-// answers.
-void Optimize(Compilation& compilation, Block& block);
+// answers. Then, if `device` is a GPU, gives it the calls that it can run.
+void Optimize(Compilation& compilation, Block& block, int device);
 
 std::vector<std::string_view> PassNames();
 

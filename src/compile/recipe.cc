@@ -61,7 +61,8 @@ std::string Recipe::Write(const Program& program, const Devices& devices,
                    .done = IdsOf(program.done),
                    .allow_dead = program.allow_dead,
                    .fingerprint = fingerprint};
-  for (const auto& [dtype, shape, value] : facts) {
+  for (const auto& [dtype, shape, value, on_gpu] : facts) {
+    if (on_gpu) Fail(Code::kUnimplemented, "a step on several tasks cannot be fed from a GPU");
     recipe.facts.push_back(
         {{}, dtype, ToProto(shape), value ? std::optional(value.item<bool>()) : std::nullopt});
   }

@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "core/error.h"
+#include "core/logical_gpus.h"
 
 namespace runnel {
 namespace {
@@ -79,7 +80,7 @@ Devices::Devices(const ConfigProto& config, int task, int tasks)
   if (count < 1) Fail(Code::kNotFound, "there must be a CPU device, but device_count is {}", count);
   Require(count <= kMaxDevices, "there can be {} devices at most, not {}", kMaxDevices, count);
   per_task_ = count;
-  own_ = task * count;
+  preferred_ = own_ = task * count;
   const std::string job(in_cluster_ ? kWorkerJob : "localhost");
   for (int device = 0; device < std::max(tasks, 1) * count; ++device) {
     names_.push_back({job, "CPU", 0, TaskOf(device), device % count});
@@ -87,10 +88,18 @@ Devices::Devices(const ConfigProto& config, int task, int tasks)
     list_.push_back(
         {names_.back().ToString(), "CPU", kNominalMemory, in_cluster_ ? 1 : NewIncarnation()});
   }
+  gpus_.resize(list_.size());
+  if (in_cluster_) return;
+  for (const gpu::DeviceOptions& options : LogicalGpus(config)) {
+    names_.push_back({job, "GPU", 0, 0, per_task_++ - count});
+    list_.push_back({names_.back().ToString(), "GPU", options.memory_limit, NewIncarnation()});
+    gpus_.push_back(gpu::GetBackend().Open(options));
+    preferred_ = count;
+  }
 }
 
 int Devices::Find(const DeviceName& name) const {
-  for (int device = own_; device < own_ + per_task_; ++device) {
+  for (int device = preferred_; device < own_ + per_task_; ++device) {
     if (Admits(name, device)) return device;
   }
   for (int device = 0; device < size(); ++device) {
@@ -100,9 +109,12 @@ int Devices::Find(const DeviceName& name) const {
 }
 
 int Devices::Get(std::string_view name) const {
-  if (const int device = Find(DeviceName::Parse(name)); device >= 0) return device;
-  Fail(Code::kInvalidArgument, "there is no device '{}', only {}", name,
-       fmt::join(list_ | std::views::transform(&DeviceAttributes::name), ", "));
+  const DeviceName parsed = DeviceName::Parse(name);
+  if (const int device = Find(parsed); device >= 0) return device;
+  const Status loaded = parsed.type == "GPU" ? Catching(gpu::GetBackend) : Status();
+  Fail(Code::kInvalidArgument, "there is no device '{}', only {}{}{}", name,
+       fmt::join(list_ | std::views::transform(&DeviceAttributes::name), ", "),
+       loaded.ok() ? "" : "; ", loaded.message());
 }
 
 }  // namespace runnel

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "core/gpu.h"
 #include "core/half.h"
 #include "core/representation.h"
 #include "core/truncate.h"
@@ -28,6 +29,14 @@ Tensor::Tensor(DType dtype, const Shape& shape, void* data, Buffer buffer)
       count_(shape.count()),
       data_(data),
       buffer_(std::move(buffer)) {}
+
+Tensor Tensor::OnGpu(DType dtype, const Shape& shape, void* data, Buffer buffer) {
+  Require(IsPlain(dtype) && ElementSize(dtype) > 0, "a GPU cannot hold {}", dtype);
+  Require(shape.known(), "a tensor cannot have the shape {}", shape);
+  Tensor tensor(dtype, shape, data, std::move(buffer));
+  tensor.on_gpu_ = true;
+  return tensor;
+}
 
 Tensor Tensor::Zeros(DType dtype, const Shape& shape) {
   Tensor tensor(dtype, shape);
@@ -66,6 +75,7 @@ Tensor Tensor::OfInts(IntSpan values, DType dtype) {
 }
 
 Ints Tensor::ToInts() const {
+  CheckOnHost();
   return Dispatch(Integers{}, dtype_, [&]<class T> { return Ints(data<T>(), data<T>() + count_); });
 }
 
@@ -84,10 +94,17 @@ double Tensor::ToDouble() const {
 }
 
 Tensor Tensor::View(const Shape& shape, int64_t offset) const {
-  return {dtype_, shape, data<char>() + offset * ElementSize(dtype_), buffer_};
+  Tensor view(dtype_, shape, data<char>() + offset * ElementSize(dtype_), buffer_);
+  view.on_gpu_ = on_gpu_;
+  return view;
+}
+
+void Tensor::CheckOnHost() const {
+  Require(!on_gpu_, "the tensor is in a GPU's memory; read the copy that OnHost() gives");
 }
 
 void Tensor::CheckView(size_t element_size, int rank) const {
+  CheckOnHost();
   Require(
       (std::cmp_equal(element_size, ElementSize(dtype_)) || count_ == 0) && rank == this->rank(),
       "cannot see {} {} as elements of {} bytes in {} dimensions", dtype_, shape_, element_size,
@@ -95,6 +112,7 @@ void Tensor::CheckView(size_t element_size, int rank) const {
 }
 
 void Tensor::FailNotScalar() const {
+  CheckOnHost();
   Fail(Code::kInvalidArgument, "expected a scalar, got the shape {}", shape_);
 }
 
@@ -110,6 +128,7 @@ bool Tensor::CopyFrom(const Tensor& other, const Shape& shape) {
 
 std::string Tensor::DebugString(int64_t most_elements) const {
   if (!*this) return "no tensor";
+  if (on_gpu_) return Copy().DebugString(most_elements);
   std::string text = fmt::format("{} {}", dtype_, shape_);
   for (int64_t i = 0; i < std::min(count_, most_elements) && !IsHandle(dtype_); ++i)
     text += ' ' + ElementToString(*this, i);
@@ -125,6 +144,7 @@ Tensor Tensor::Copy() const {
 bool operator==(const Tensor& a, const Tensor& b) {
   if (a.dtype_ != b.dtype_ || a.shape_ != b.shape_) return false;
   if (a.data_ == b.data_ || a.count_ == 0) return true;
+  if (a.on_gpu_ || b.on_gpu_) return a.OnHost() == b.OnHost();
   if (a.dtype_ == DType::kString) return std::ranges::equal(a.flat<TString>(), b.flat<TString>());
   return std::memcmp(a.data_, b.data_, a.bytes()) == 0;
 }
@@ -132,6 +152,10 @@ bool operator==(const Tensor& a, const Tensor& b) {
 void CopyElements(const Tensor& from, int64_t from_offset, const Tensor& to, int64_t to_offset,
                   int64_t count) {
   DispatchStorage(from.dtype(), [&]<class T> {
+    if (from.on_gpu()) {
+      return gpu::GetBackend().Copy(to.data<T>() + to_offset, from.data<T>() + from_offset,
+                                    count * ElementSize(from.dtype()));
+    }
     std::copy_n(from.data<T>() + from_offset, count, to.data<T>() + to_offset);
   });
 }

@@ -125,6 +125,8 @@ void WriteField(protozero::pbf_writer& writer, uint32_t number, const T& value, 
       writer.add_int64(number, static_cast<int64_t>(value));
     } else if constexpr (std::is_same_v<T, float>) {
       writer.add_float(number, value);
+    } else if constexpr (std::is_same_v<T, double>) {
+      writer.add_double(number, value);
     } else {
       writer.add_bytes(number, value.data(), value.size());
     }

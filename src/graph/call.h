@@ -38,6 +38,8 @@ struct Environment {
   // The same, for a call on a device of any task.
   std::function<Callee(const NameAttrList& function, int device)> instantiate_on;
   std::set<std::string, std::less<>> disabled_passes;
+  // Whether a result that a GPU makes is left there.
+  bool results_stay = false;
   // If set, sees each block after each pass.
   std::function<void(std::string_view pass, const Block&)> trace;
 };

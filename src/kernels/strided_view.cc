@@ -83,6 +83,28 @@ void CollapseAxes(std::span<StridedView> views, int least_rank, bool keep_last) 
   }
 }
 
+std::optional<StridedView> Compose(StridedView inner, StridedView outer) {
+  CollapseAxes({&inner, 1}, 1);
+  const StridedView dense = StridedView::Dense(inner.dims);
+  Ints lowest(inner.rank());
+  for (int j = 0; j < inner.rank(); ++j)
+    lowest[j] = outer.offset / dense.strides[j] % inner.dims[j];
+  Ints highest = lowest;
+  outer.offset = OffsetOf(inner, inner.rank(), outer.offset);
+  for (int axis = 0; axis < outer.rank(); ++axis) {
+    int64_t& stride = outer.strides[axis];
+    if (stride == 0 || outer.dims[axis] == 1) continue;
+    int j = 0;
+    while (dense.strides[j] > std::abs(stride)) ++j;
+    if (stride % dense.strides[j] != 0) return std::nullopt;
+    const int64_t step = stride / dense.strides[j];
+    (step > 0 ? highest : lowest)[j] += step * (outer.dims[axis] - 1);
+    if (lowest[j] < 0 || highest[j] >= inner.dims[j]) return std::nullopt;
+    stride = step * inner.strides[j];
+  }
+  return outer;
+}
+
 Ints AllOffsets(const StridedView& view) {
   Ints offsets(view.count(), view.offset);
   if (offsets.empty()) return offsets;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "core/shape.h"
@@ -36,6 +37,10 @@ struct StridedView {
 // Gives views of equal dims the fewest axes that read the same elements, and at least `least_rank`.
 // With `keep_last`, the last axis is not merged into another.
 void CollapseAxes(std::span<StridedView> views, int least_rank, bool keep_last = false);
+
+// One view that reads what `outer` reads from the result of `inner`, if there is one: that is, if
+// no axis of `outer` runs over the end of an axis of `inner`.
+std::optional<StridedView> Compose(StridedView inner, StridedView outer);
 
 // The offset of the `index`th position, in row-major order, over the first `axes` axes.
 inline int64_t OffsetOf(const StridedView& view, int axes, int64_t index) {

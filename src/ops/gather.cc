@@ -8,27 +8,11 @@
 namespace runnel {
 namespace {
 
-struct GatherAxes {
-  int batch, axis;
-};
-
-GatherAxes AxesOf(const Call& c, int64_t axis) {
-  const int64_t given = c.Int("batch_dims");
-  const int64_t batch = given < 0 ? given + c.shape(1).rank() : given;
-  // A default axis of 0 means the first that is not a batch axis.
-  const int resolved =
-      NormalizeAxis(axis == 0 ? std::max<int64_t>(batch, 0) : axis, c.shape(0).rank());
-  Require(batch >= 0 && batch <= c.shape(1).rank() && batch <= resolved,
-          "batch_dims cannot be {} for axis {} and indices of shape {}", given, resolved,
-          c.shape(1));
-  return {static_cast<int>(batch), resolved};
-}
-
 void GatherShape(Call& c) {
   const Shape& params = c.ShapeOfLeastRank(0, 1);
   const Shape& indices = c.shape(1);
   const std::optional<int64_t> given = c.ValueAsInt(2);
-  const auto [batch, axis] = AxesOf(c, given.value_or(-1));
+  const auto [batch, axis] = AxesOfGather(c, given.value_or(-1));
   const Shape shared = Unify(params.Slice(0, batch), indices.Slice(0, batch));
   c.out() = Shape(shared)
                 .Append(params.Slice(batch, axis).sizes())
@@ -38,7 +22,7 @@ void GatherShape(Call& c) {
 }
 
 Kernel PrepareGather(const Call& c) {
-  const GatherAxes axes = AxesOf(c, c.value(2)->ToInt());
+  const GatherAxes axes = AxesOfGather(c, c.value(2)->ToInt());
   return [split = SplitAround(c.shape(0), axes.axis),
           batches = c.shape(0).Count(0, axes.batch)](Context& x) {
     GatherRows(x.in(0), split, CheckedRows(x, x.in(1), split.length), x.out(), batches);
@@ -136,6 +120,18 @@ constexpr Op kOps[] = {
 const OpFamily kFamily(kOps);
 
 }  // namespace
+
+GatherAxes AxesOfGather(const Call& c, int64_t axis) {
+  const int64_t given = c.Int("batch_dims");
+  const int64_t batch = given < 0 ? given + c.shape(1).rank() : given;
+  // A default axis of 0 means the first that is not a batch axis.
+  const int resolved =
+      NormalizeAxis(axis == 0 ? std::max<int64_t>(batch, 0) : axis, c.shape(0).rank());
+  Require(batch >= 0 && batch <= c.shape(1).rank() && batch <= resolved,
+          "batch_dims cannot be {} for axis {} and indices of shape {}", given, resolved,
+          c.shape(1));
+  return {static_cast<int>(batch), resolved};
+}
 
 Value* UndoGather(Builder& b, Value* gradient, Value* params, Value* indices, Value* axis,
                   int64_t batch_dims) {

@@ -65,6 +65,7 @@ MapChain::MapChain(std::span<const Call* const> calls, const Values& outputs, bo
                                            .element_size = ElementSize(call->out_dtype())};
     for (int i = 0; i < call->arity(); ++i) instruction.operands[i] = numbers[call->inputs[i]];
     program.instructions.push_back(instruction);
+    members.push_back({call->op->name(), call->dtype(0), call->out_dtype()});
     description += description.empty() ? "" : " ";
     description += call->op->name();
   }

@@ -21,7 +21,14 @@ struct MapChain {
   // For inputs of these shapes, broadcast to `out`.
   Mapper Bind(std::span<const Shape> shapes, const Shape& out, bool keep_last) const;
 
+  // What an instruction computes.
+  struct Member {
+    std::string_view op;
+    DType operand, result;  // The former is the first operand's.
+  };
+
   MapProgram program;
+  std::vector<Member> members;
   std::vector<std::optional<StridedView>> views;  // For each input, what is read of it if not all.
   std::string description;
 };

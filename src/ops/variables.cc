@@ -83,8 +83,9 @@ Lowered LowerShape(Builder& b, const Call& c) {
 
 void RunShape(Context& x) {
   Variable& variable = VariableOf(x.in(0));
-  x.out() = Tensor::OfInts(variable.Read(variable.Peek().value.dtype()).shape().sizes(),
-                           x.call().out_dtype());
+  Tensor value = variable.Peek().value;
+  if (!value) value = variable.Read(value.dtype());  // It says what to do.
+  x.out() = Tensor::OfInts(value.shape().sizes(), x.call().out_dtype());
 }
 
 void RunAssign(Context& x) {

@@ -5,7 +5,7 @@
 namespace runnel {
 
 int64_t CountOperations(const Call& call) {
-  if (call.Is("_Strips") || call.Is("_Turns")) return call.Int("operations");
+  if (call.Is("_Strips") || call.Is("_Turns") || call.Is("_OnGpu")) return call.Int("operations");
   if (!call.IsStatic() || call.outputs.empty() || call.out().count() <= 0) return 0;
   const int64_t results = call.out().count();
   // Each result is a sum of so many products.

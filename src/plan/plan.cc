@@ -22,7 +22,8 @@ std::string Fused(const Call& call) {
   if (call.Is("_Map")) return fmt::format("({})", call.Payload<MapChain>().description);
   if (call.Is("_UpdateByChain"))
     return fmt::format("({})", call.Payload<ChainUpdate>().chain.description);
-  if (call.Is("_Strips") || call.Is("_Turns")) return fmt::format("({})", call.String("fused"));
+  if (call.Is("_Strips") || call.Is("_Turns") || call.Is("_OnGpu"))
+    return fmt::format("({})", call.String("fused"));
   if (!call.op->Has(kTakesEpilogue)) return "";
   const FusedEpilogue& e = FusedEpilogue::Of(call);
   return fmt::format("{}{}{}{}{}", e.scale < 0 ? "" : "+scale", e.bias < 0 ? "" : "+bias",

@@ -49,7 +49,7 @@ bool PlanCache::Entry::Accepts(Feeds feeds) const {
   for (size_t i = 0; i < feeds.size(); ++i) {
     const FeedFact& fact = facts[i];
     const Tensor& feed = *feeds[i];
-    if (fact.dtype != feed.dtype() ||
+    if (fact.dtype != feed.dtype() || fact.on_gpu != (feed && feed.on_gpu()) ||
         !(exact ? fact.shape == feed.shape() : fact.shape.CompatibleWith(feed.shape())))
       return false;
     if (fact.value && fact.value != feed) return false;
@@ -117,8 +117,10 @@ void PlanCache::Release(std::unique_ptr<Lease> lease) {
 // A single bool usually picks between training and inference, so each value of it gets its own
 // plan.
 FeedFact FactOf(const Tensor& feed) {
-  return {feed.dtype(), feed.shape(),
-          feed.dtype() == DType::kBool && feed.rank() == 0 ? feed.Copy() : Tensor()};
+  return {
+      feed.dtype(), feed.shape(),
+      feed.dtype() == DType::kBool && feed.rank() == 0 && !feed.on_gpu() ? feed.Copy() : Tensor(),
+      feed && feed.on_gpu()};
 }
 
 std::vector<FeedFact> PlanCache::FactsOf(Feeds feeds) const {
@@ -158,7 +160,9 @@ std::shared_ptr<PlanCache::Entry> PlanCache::Find(Feeds feeds, bool insist) {
   };
   if (std::shared_ptr<Entry> entry = use(true)) return entry;
   std::vector<FeedFact> facts = FactsOf(feeds);
-  if (insist || entries_.size() < kPlansAtFirstSight || IsFrequent(facts))
+  const Devices& devices = environment_.devices;
+  if (insist || devices.gpu(program_.device.value_or(devices.preferred())) ||
+      entries_.size() < kPlansAtFirstSight || IsFrequent(facts))
     return Add(std::move(facts));
   if (std::shared_ptr<Entry> entry = use(false)) return entry;
   for (size_t i = 0; i < facts.size(); ++i) {

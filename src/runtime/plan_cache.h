@@ -28,6 +28,7 @@ void CheckFeed(const Port& port, const Tensor& feed);
 //
 // The first few sets of feed shapes each get a plan of their own. Others share a plan that leaves
 // the varying dimensions to run time, until one of them turns up often enough to deserve its own.
+// On a GPU, which needs all shapes, every set gets its own.
 class PlanCache {
  public:
   using Feeds = std::span<const Tensor* const>;

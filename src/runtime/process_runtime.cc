@@ -72,7 +72,7 @@ Callee CalleeOf(std::shared_ptr<PlanCache> plans, std::weak_ptr<Environment> env
     const std::unique_ptr<int, decltype(leave)> nested(&++depth, leave);
     std::vector<Tensor> results;
     Invoke(*plans, PointersTo(args), false,
-           [&](size_t /*index*/, Tensor&& result) { results.push_back(std::move(result)); });
+           [&](size_t /*index*/, Tensor&& result) { results.push_back(result.OnHost()); });
     return results;
   };
 }
@@ -110,12 +110,12 @@ ProcessFunctionLibraryRuntime::ProcessFunctionLibraryRuntime(std::shared_ptr<con
   ActiveInstructionSet();  // Reports a bad setting now, rather than under some node's name.
   for (int device = 0; device < environment_->devices.size(); ++device)
     runtimes_.push_back(FunctionLibraryRuntime(this, device));
-  device_ = environment_->devices.own();
+  device_ = environment_->devices.preferred();
   environment_->instantiate_on = [this](const NameAttrList& function, int device) {
     return CalleeOf(PlansOfFunction(function.name, function.attr, device), environment_);
   };
   environment_->instantiate = [this](const NameAttrList& function) {
-    return environment_->instantiate_on(function, device_);
+    return environment_->instantiate_on(function, environment_->devices.own());
   };
 }
 

@@ -54,7 +54,8 @@ void CheckFeeds(const Session::Request& request) {
 
 // The caller may write to what it is given.
 void Deliver(size_t index, Tensor&& result, Session::Receiver receive) {
-  if (!result.buffer().unique() || result.data() != result.buffer().data()) result = result.Copy();
+  const bool shared = !result.buffer().unique() || result.data() != result.buffer().data();
+  if (shared && !result.on_gpu()) result = result.Copy();
   receive(index, std::move(result));
 }
 
@@ -143,10 +144,16 @@ Status Session::Extend(GraphDef def) {
   });
 }
 
-std::unique_ptr<PlanCache> Session::NewPlans(Signature signature) const {
+std::unique_ptr<PlanCache> Session::NewPlans(Signature signature,
+                                             std::span<const std::string> fetch_devices) const {
   CheckSignature(CreatedGraph(), signature);
-  return std::make_unique<PlanCache>(ProgramOf(state_->graph, std::move(signature)),
-                                     state_->functions.environment());
+  Environment& environment = state_->functions.environment();
+  Program program = ProgramOf(state_->graph, std::move(signature));
+  for (const std::string& name : fetch_devices) {
+    program.fetch_devices.push_back(name.empty() ? environment.devices.own()
+                                                 : environment.devices.Get(name));
+  }
+  return std::make_unique<PlanCache>(std::move(program), environment);
 }
 
 PlanCache& Session::PlansFor(const Request& request) {
@@ -260,8 +267,15 @@ void Session::ReleasePRun(std::string_view handle, bool only_if_begun) {
 Status Session::MakeCallable(const CallableOptions& options, CallableHandle* handle) {
   return Catching([&] {
     const NamedRequest named(CreatedGraph(), options.feed, options.fetch, options.target);
-    auto callable = std::make_shared<const Callable>(NewPlans(SignatureOf(named.request())),
-                                                     options.run_options);
+    std::vector<std::string> devices(options.fetch.size());
+    for (const auto& entry : options.fetch_devices) {
+      const auto fetch = std::ranges::find(options.fetch, entry.key);
+      Require(fetch != options.fetch.end(), "fetch_devices has '{}', which is not a fetch",
+              entry.key);
+      devices[fetch - options.fetch.begin()] = entry.value;
+    }
+    auto callable = std::make_shared<const Callable>(
+        NewPlans(SignatureOf(named.request()), devices), options.run_options);
     const std::lock_guard lock(state_->mutex);
     state_->callables[Required(handle, "handle") = state_->next_callable++] = std::move(callable);
   });

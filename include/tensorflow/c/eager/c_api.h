@@ -14,8 +14,8 @@ extern "C" {
 typedef struct TFE_Context TFE_Context;
 typedef struct TFE_ContextOptions TFE_ContextOptions;
 
-/* What to do with an input that is on another device. CPU devices share their memory, so it is only
- * kept and reported. */
+/* What to do with an input that is on another device. It is always copied if need be, so the policy
+ * is only kept and reported. */
 typedef enum TFE_ContextDevicePlacementPolicy {
   TFE_DEVICE_PLACEMENT_EXPLICIT = 0,
   TFE_DEVICE_PLACEMENT_WARN = 1,
@@ -89,10 +89,20 @@ TF_CAPI_EXPORT TF_DataType TFE_TensorHandleDataType(TFE_TensorHandle* handle);
 TF_CAPI_EXPORT int TFE_TensorHandleNumDims(TFE_TensorHandle* handle, TF_Status* status);
 TF_CAPI_EXPORT int64_t TFE_TensorHandleDim(TFE_TensorHandle* handle, int axis, TF_Status* status);
 TF_CAPI_EXPORT int64_t TFE_TensorHandleNumElements(TFE_TensorHandle* handle, TF_Status* status);
-/* Both name the device that made it. The string belongs to the handle. */
+/* The device that made it, and the one whose memory holds it. The string belongs to the handle. */
 TF_CAPI_EXPORT const char* TFE_TensorHandleDeviceName(TFE_TensorHandle* handle, TF_Status* status);
 TF_CAPI_EXPORT const char* TFE_TensorHandleBackingDeviceName(TFE_TensorHandle* handle,
                                                              TF_Status* status);
+
+/* A handle to `length` bytes of numbers in the memory of `device`, on which all work must be over.
+ * `deallocator`, if not NULL, is called when they are no longer needed, also on failure. */
+TF_CAPI_EXPORT TFE_TensorHandle* TFE_NewTensorHandleFromDeviceMemory(
+    TFE_Context* context, const char* device, TF_DataType dtype, const int64_t* dims, int num_dims,
+    void* data, size_t length, void (*deallocator)(void* data, size_t length, void* argument),
+    void* argument, TF_Status* status);
+/* Its elements in the backing device's memory, for as long as the handle lasts; and their bytes. */
+TF_CAPI_EXPORT void* TFE_TensorHandleDevicePointer(TFE_TensorHandle* handle, TF_Status* status);
+TF_CAPI_EXPORT size_t TFE_TensorHandleDeviceMemorySize(TFE_TensorHandle* handle, TF_Status* status);
 
 /* The shape as it is stored, which is the shape. */
 TF_CAPI_EXPORT TFE_TensorDebugInfo* TFE_TensorHandleTensorDebugInfo(TFE_TensorHandle* handle,
