@@ -6,7 +6,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "cli/print.h"
+#include "cli/output/readable.h"
 #include "compile/shape_inference.h"
 #include "graph/function_library.h"
 

@@ -10,7 +10,7 @@
 #include "cli/failure.h"
 #include "cli/input/elements.h"
 #include "cli/output/destination.h"
-#include "cli/print.h"
+#include "cli/output/readable.h"
 #include "core/utf8.h"
 
 namespace runnel::cli {

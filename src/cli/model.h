@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/endpoint.h"
+#include "cli/input/endpoint.h"
 #include "graph/graph.h"
 #include "runtime/stored_model.h"
 

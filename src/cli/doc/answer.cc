@@ -11,7 +11,7 @@
 #include "cli/doc/terminal.h"
 #include "cli/doc/text.h"
 #include "cli/failure.h"
-#include "cli/print.h"
+#include "cli/output/readable.h"
 
 namespace runnel::doc {
 namespace {

@@ -5,7 +5,7 @@
 #include "cli/doc/gradient.h"
 #include "cli/doc/page.h"
 #include "cli/doc/spelling.h"
-#include "cli/print.h"
+#include "cli/output/readable.h"
 
 namespace runnel::doc {
 namespace {

@@ -7,7 +7,7 @@
 #include "cli/doc/gradient.h"
 #include "cli/doc/spelling.h"
 #include "cli/doc/text.h"
-#include "cli/print.h"
+#include "cli/output/readable.h"
 #include "graph/attrs.h"
 
 namespace runnel::doc {

@@ -3,7 +3,7 @@
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 
-#include "cli/base64.h"
+#include "cli/input/base64.h"
 #include "cli/input/byte_reader.h"
 #include "cli/input/json_collector.h"
 #include "format/numbers.h"

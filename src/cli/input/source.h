@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/endpoint.h"
 #include "cli/input/byte_reader.h"
+#include "cli/input/endpoint.h"
 
 namespace runnel::cli {
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "cli/base64.h"
-#include "cli/print.h"
+#include "cli/input/base64.h"
+#include "cli/output/readable.h"
 #include "core/utf8.h"
 
 namespace runnel::cli {

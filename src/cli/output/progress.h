@@ -7,7 +7,7 @@
 #include <cmath>
 #include <string>
 
-#include "cli/print.h"
+#include "cli/output/readable.h"
 
 namespace runnel::cli {
 

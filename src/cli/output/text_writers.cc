@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "cli/output/json.h"
-#include "cli/print.h"
+#include "cli/output/readable.h"
 #include "core/thread_pool.h"
 #include "format/numbers.h"
 
