@@ -8,10 +8,10 @@
 
 #include "cli/drawing.h"
 #include "cli/failure.h"
-#include "cli/input/elements.h"
 #include "cli/output/destination.h"
 #include "cli/output/readable.h"
 #include "core/utf8.h"
+#include "format/letter_case.h"
 
 namespace runnel::cli {
 namespace {

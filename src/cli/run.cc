@@ -5,11 +5,11 @@
 #include <filesystem>
 
 #include "cli/failure.h"
-#include "cli/input/elements.h"
 #include "cli/output/progress.h"
 #include "cli/output/writer.h"
 #include "cli/scorer.h"
 #include "core/thread_pool.h"
+#include "format/letter_case.h"
 
 namespace runnel::cli {
 namespace {

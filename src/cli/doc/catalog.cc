@@ -6,6 +6,7 @@
 #include "cli/doc/embedded.h"
 #include "cli/doc/text.h"
 #include "core/error.h"
+#include "format/letter_case.h"
 #include "graph/op.h"
 
 namespace runnel::doc {

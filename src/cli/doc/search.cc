@@ -1,9 +1,11 @@
 #include "cli/doc/search.h"
 
+#include <algorithm>
 #include <numeric>
 #include <optional>
 
 #include "cli/doc/text.h"
+#include "format/letter_case.h"
 
 namespace runnel::doc {
 namespace {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/doc/text.h"
+#include "format/letter_case.h"
 #include "runnel/attrs.h"
 
 namespace runnel::doc {

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "cli/doc/markdown.h"
 #include "cli/doc/text.h"
+#include "core/utf8.h"
 
 namespace runnel::doc {
 namespace {
@@ -21,7 +23,7 @@ size_t Width(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '\033') {
       i = text.find('m', i);
-    } else if ((text[i] & 0xC0) != 0x80) {
+    } else if (!IsContinuationByte(text[i])) {
       ++width;
     }
   }

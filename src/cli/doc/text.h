@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <cctype>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,12 +23,6 @@ inline std::string Replaced(std::string_view text, std::string_view from, std::s
     text.remove_prefix(at + from.size());
   }
   return result.append(text);
-}
-
-inline std::string Lowercase(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return result;
 }
 
 // "a, b and c".

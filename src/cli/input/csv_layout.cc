@@ -5,6 +5,7 @@
 #include <map>
 
 #include "cli/input/elements.h"
+#include "format/letter_case.h"
 #include "format/numbers.h"
 
 namespace runnel::cli {

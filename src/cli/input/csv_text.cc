@@ -4,6 +4,7 @@
 
 #include "cli/input/elements.h"
 #include "core/utf8.h"
+#include "format/letter_case.h"
 #include "format/numbers.h"
 
 namespace runnel::cli {

@@ -7,6 +7,7 @@
 #include "cli/input/plain_number.h"
 #include "core/half.h"
 #include "core/representation.h"
+#include "format/letter_case.h"
 #include "format/numbers.h"
 
 namespace runnel::cli {
@@ -156,12 +157,6 @@ Tensor Convert(const Tensor& tensor, DType dtype, bool round, std::string_view n
 std::string Excerpt(std::string_view text) {
   constexpr size_t kMostShown = 40;
   return fmt::format("'{}{}'", text.substr(0, kMostShown), text.size() > kMostShown ? "..." : "");
-}
-
-std::string Lowercase(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
 }
 
 }  // namespace runnel::cli

@@ -27,7 +27,4 @@ Tensor Convert(const Tensor& tensor, DType dtype, bool round, std::string_view n
 // In quotes, and cut short if it is long.
 std::string Excerpt(std::string_view text);
 
-// Of ASCII letters.
-std::string Lowercase(std::string_view text);
-
 }  // namespace runnel::cli

@@ -1,7 +1,5 @@
 #include "cli/input/json_source.h"
 
-#include <rapidjson/memorystream.h>
-
 #include "cli/input/json_parser.h"
 #include "core/utf8.h"
 #include "format/numbers.h"

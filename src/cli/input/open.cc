@@ -11,6 +11,7 @@
 #include "cli/input/npz.h"
 #include "core/file.h"
 #include "core/utf8.h"
+#include "format/letter_case.h"
 #include "format/numbers.h"
 
 namespace runnel::cli {
@@ -26,6 +27,12 @@ constexpr std::string_view kArrays[] = {".npy", ".npz"};
 // Before a path: its bytes are one string.
 constexpr char kBytesOf = '@';
 constexpr int64_t kSniffedBytes = 1024;
+
+// In lower case, with its dot, and looking past ".gz".
+std::string ExtensionOf(std::string_view path) {
+  const fs::path lower = Lowercase(path);
+  return (lower.extension() == ".gz" ? lower.stem() : lower).extension();
+}
 
 bool Has(std::string_view path, Extensions extensions) {
   return std::ranges::count(extensions, ExtensionOf(path)) > 0;
@@ -139,11 +146,6 @@ Sources Open(std::string_view value, const Endpoints& inputs, const ReadOptions&
 }
 
 }  // namespace
-
-std::string ExtensionOf(std::string_view path) {
-  const fs::path lower = Lowercase(path);
-  return (lower.extension() == ".gz" ? lower.stem() : lower).extension();
-}
 
 Sources OpenSources(std::span<const std::string_view> values, const Endpoints& inputs,
                     const ReadOptions& options) {

@@ -10,7 +10,4 @@ namespace runnel::cli {
 Sources OpenSources(std::span<const std::string_view> values, const Endpoints& inputs,
                     const ReadOptions& options);
 
-// In lower case, with its dot, and looking past ".gz".
-std::string ExtensionOf(std::string_view path);
-
 }  // namespace runnel::cli

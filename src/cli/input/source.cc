@@ -1,6 +1,7 @@
 #include "cli/input/source.h"
 
 #include "cli/input/elements.h"
+#include "format/letter_case.h"
 
 namespace runnel::cli {
 namespace {
