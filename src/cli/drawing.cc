@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <deque>
 #include <map>
 #include <unordered_map>
 
+#include "cli/flat_graph.h"
 #include "cli/output/readable.h"
-#include "compile/shape_inference.h"
-#include "graph/function_library.h"
 
 namespace runnel::cli {
 namespace {
@@ -16,9 +14,6 @@ namespace {
 constexpr size_t kMostLegibleBoxes = 100, kLeastTellingBoxes = 4;
 // A flag such as "training" reaches every layer. With more arrows, it gets a note instead.
 constexpr int64_t kMostArrowsFromFlag = 3;
-// Beyond these, a call is drawn as a node.
-constexpr int kMostCallDepth = 32;
-constexpr size_t kMostInlinedCalls = 10'000;
 constexpr size_t kMostListed = 3;
 
 Box EndpointBox(Box::Kind kind, const Endpoint& endpoint, const Shape& shape) {
@@ -35,113 +30,6 @@ bool IsProduct(std::string_view op) {
   const auto has = [&](std::string_view part) { return op.find(part) != std::string_view::npos; };
   return has("Conv") || has("MatMul") || has("Einsum") || has("LSTM") || has("GRU");
 }
-
-// The nodes that some outputs need, with calls inlined and identities left out.
-class FlatGraph {
- public:
-  struct Item {
-    const Node* node;
-    Shape shape;  // Of the first output that is used.
-    std::vector<int> inputs = {};
-    const Endpoint* endpoint = nullptr;  // If it is an input.
-    bool varies = false;                 // With the inputs.
-  };
-
-  FlatGraph(const Graph& graph, const Endpoints& inputs, const Endpoints& outputs) : graph_(graph) {
-    for (const Endpoint& input : inputs) fed_[input.port] = &input;
-    for (const Endpoint& output : outputs) results_.push_back(ItemOf(&frames_[0], output.port));
-    std::vector<std::vector<int>> users;
-    for (size_t i = 0; i < items_.size(); ++i) {
-      for (const Port& port : items_[i].endpoint ? std::vector<Port>() : items_[i].node->inputs) {
-        const int input = ItemOf(frame_of_[i], port);
-        items_[i].inputs.push_back(input);
-        users.resize(items_.size());
-        users[input].push_back(static_cast<int>(i));
-      }
-    }
-    users.resize(items_.size());
-    std::vector<int> pending;
-    const bool any_input = std::ranges::any_of(items_, &Item::endpoint);
-    for (int i = 0; i < std::ssize(items_); ++i) {
-      if (items_[i].endpoint || !any_input) pending.push_back(i);
-    }
-    while (!pending.empty()) {
-      const int i = pending.back();
-      pending.pop_back();
-      if (!std::exchange(items_[i].varies, true))
-        pending.insert(pending.end(), users[i].begin(), users[i].end());
-    }
-  }
-
-  const std::deque<Item>& items() const { return items_; }
-  const std::vector<int>& results() const { return results_; }
-
- private:
-  // The graph, or one call of a function.
-  struct Frame {
-    Frame* caller = nullptr;
-    const Node* call = nullptr;
-    const Function* function = nullptr;
-    int depth = 0;
-    std::map<const Node*, Frame*> callees = {};
-    std::map<const Node*, int> items = {};
-  };
-
-  // Null if the node is not a call to inline.
-  Frame* Callee(Frame* frame, const Node& node) {
-    const bool by_name = node.signature != nullptr && node.op == nullptr;
-    if (!by_name && node.role() != Role::kCall) return nullptr;
-    Frame*& callee = frame->callees[&node];
-    if (callee == nullptr && frame->depth < kMostCallDepth && frames_.size() < kMostInlinedCalls) {
-      const NameAttrList called = by_name ? NameAttrList() : *node.attr("f").func;
-      const Function& function = by_name
-                                     ? graph_.functions().Instantiate(node.def.op, node.def.attr)
-                                     : graph_.functions().Instantiate(called.name, called.attr);
-      if (function.arguments.size() == node.inputs.size() &&
-          function.results.size() == node.output_types.size())
-        callee = &frames_.emplace_back(Frame{frame, &node, &function, frame->depth + 1});
-    }
-    return callee;
-  }
-
-  int ItemOf(Frame* frame, Port port) {
-    Shape shape = Shape::Unknown();
-    while (true) {
-      const Node& node = *port.node;
-      if (!shape.has_rank())
-        shape = frame->caller ? node.DeclaredShape(port.index)
-                              : ShapeInference::Of(graph_).ShapeOf(port);
-      if (fed_.contains(port)) break;
-      if (frame->function && node.role() == Role::kPlaceholder) {
-        const auto& arguments = frame->function->arguments;
-        const auto argument = std::ranges::find(arguments, &node);
-        if (argument == arguments.end()) break;
-        port = frame->call->inputs[argument - arguments.begin()];
-        frame = frame->caller;
-      } else if (Frame* callee = Callee(frame, node)) {
-        port = callee->function->results[port.index];
-        frame = callee;
-      } else if (node.role() == Role::kIdentity && port.index < node.num_inputs()) {
-        port = node.inputs[port.index];
-      } else {
-        break;
-      }
-    }
-    const auto [entry, is_new] = frame->items.try_emplace(port.node, items_.size());
-    if (is_new) {
-      items_.push_back({port.node, shape, {}, fed_.contains(port) ? fed_[port] : nullptr});
-      frame_of_.push_back(frame);
-    }
-    return entry->second;
-  }
-
-  const Graph& graph_;
-  std::map<Port, const Endpoint*> fed_;
-  std::deque<Frame> frames_ = std::deque<Frame>(1);
-  std::deque<Item> items_;  // Nearest to the outputs first.
-  std::vector<Frame*> frame_of_;
-  std::vector<int> results_;
-};
 
 // For each box, its items, nearest to the outputs first. `whole` says whether no name was cut.
 using Groups = std::vector<std::pair<std::string, std::vector<int>>>;
