@@ -125,6 +125,14 @@ def test_names_stay_text_in_a_drawing(tmp_path):
     assert [name + r"\t", "<i>"] in texts_of(tmp_path / "g.svg")
 
 
+def test_a_wrapped_name_stays_text(tmp_path):
+    names = ["a" * length + r"\N\\G" for length in range(36, 46)]
+    command = Command(tmp_path)
+    command.write("g.pbtxt", "".join(f'node {{name: {json.dumps(n)} op: "X"}}' for n in names))
+    command.text("show", "g.pbtxt", "--draw", "g.svg")
+    assert {"".join(lines) for lines in texts_of(tmp_path / "g.svg")} >= {n + "X" for n in names}
+
+
 def test_bench(command):
     result = command.json("bench", "model", "--batch", 32, "--seconds", 0.01, "--threads", 1)
     assert result["inputs"] == [

@@ -34,6 +34,8 @@ std::string Wrapped(std::string_view raw) {
       end = text.find_last_of("/ +", kLineLength - 1) + 1;
       if (end < kLineLength / 2) end = kLineLength;
       while (IsContinuationByte(text[end])) --end;
+      // A backslash stays with what it escapes.
+      end -= (end - (text.find_last_not_of('\\', end - 1) + 1)) % 2;
     }
 
     for (const char c : text.substr(0, end))
