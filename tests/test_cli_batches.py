@@ -128,6 +128,12 @@ def test_a_failed_run_leaves_the_old_output(command, name):
     assert set(command.folder.iterdir()) == before
 
 
+def test_a_missing_temporary_folder_is_named(command):
+    command.write("x.npy", np.tile(X, (20, 1)))
+    says = command.error("x.npy", "--json", status=5, env={"TMPDIR": "absent"})
+    assert "NOT_FOUND: cannot make a file in 'absent': No such file or directory" in says
+
+
 def test_a_terminal_shows_progress_and_an_interruption_leaves_nothing(command):
     command.write("out.csv", "old")
     before = set(command.folder.iterdir())

@@ -64,7 +64,7 @@ const std::string& Destination::temporary_path() const {
 std::string Destination::folder() const {
   if (file_) return fs::path(file_->temporary_path()).parent_path();
   const char* folder = std::getenv("TMPDIR");
-  return folder ? folder : "/tmp";
+  return folder && *folder != '\0' ? folder : "/tmp";
 }
 
 void Destination::Write(std::string_view bytes) {
@@ -91,9 +91,11 @@ void Spool::Append(std::string_view bytes) {
   }
   if (!file_) {
     std::string path = folder_ + "/.runnel-XXXXXX";
-    file_.reset(fdopen(mkstemp(path.data()), "w+"));
-    Check(file_ != nullptr, "make a file in", folder_);
+    const int descriptor = mkstemp(path.data());
+    Check(descriptor >= 0, "make a file in", folder_);
     unlink(path.c_str());
+    file_.reset(fdopen(descriptor, "w+"));
+    if (file_ == nullptr) throw std::bad_alloc();
   }
   for (const std::string_view part : {std::string_view(memory_), bytes})
     Check(std::fwrite(part.data(), 1, part.size(), file_.get()) == part.size(), "write in",
