@@ -154,6 +154,36 @@ def test_a_value_on_the_command_line(command, dtype, shape, value, result):
         assert command.json("run", "model.pb", *arguments) == {"x2": result}
 
 
+@pytest.mark.parametrize("form", ["{}", "[{}]", '{{"x": [{}]}}'])
+@pytest.mark.parametrize(
+    ("value", "says"),
+    [
+        ("null", "is null"),
+        ("1234", "is an object"),
+        ("true", "is an object"),
+        ('["YQ==", "Yg=="]', "is an object"),
+        ('{"b64": "YQ=="}', "is an object"),
+        ('"a+b?"', "line 1: 'a+b?' is not Base64"),
+    ],
+)
+def test_only_base64_follows_b64(command, form, value, says):
+    command.echo(x=("string", None))
+    assert says in command.error(form.format(f'{{"b64": {value}}}'))
+
+
+@pytest.mark.parametrize(
+    ("value", "says"),
+    [
+        ('1,"2"5,3', """x[1] = '"2"5' is not a number"""),
+        ("1,2,", "x[2] = '' is empty"),
+        ("1,a" + "é" * 30, f"x[1] = 'a{'é' * 20}...' is not a number"),
+    ],
+)
+def test_a_fault_on_the_command_line_is_quoted(command, value, says):
+    command.echo(x=("float32", None))
+    assert says in command.error(value)
+
+
 def test_a_path_is_never_taken_for_text(command):
     command.echo(x=("string", []))
     assert "cannot read 'reviews.csv'" in command.error("reviews.csv")

@@ -1,10 +1,10 @@
 // Bytes in JSON are {"b64": "..."}, as in TensorFlow Serving. The runtime's own ops do the work.
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 
+#include "cli/input/elements.h"
 #include "core/error.h"
 #include "runnel/eager.h"
 
@@ -27,7 +27,12 @@ inline std::string EncodeBase64(std::string_view bytes) {
 inline std::string DecodeBase64(std::string_view text) {
   std::string safe(text);
   for (char& c : safe) c = c == '+' ? '-' : c == '/' ? '_' : c;
-  return RunStringOp("DecodeBase64", safe, {});
+  try {
+    return RunStringOp("DecodeBase64", safe, {});
+  } catch (const Error& error) {
+    Require(error.code() != Code::kInvalidArgument, "{} is not Base64", Excerpt(text));
+    throw;
+  }
 }
 
 }  // namespace runnel::cli

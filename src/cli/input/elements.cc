@@ -7,6 +7,7 @@
 #include "cli/input/plain_number.h"
 #include "core/half.h"
 #include "core/representation.h"
+#include "core/utf8.h"
 #include "format/letter_case.h"
 #include "format/numbers.h"
 
@@ -156,7 +157,9 @@ Tensor Convert(const Tensor& tensor, DType dtype, bool round, std::string_view n
 
 std::string Excerpt(std::string_view text) {
   constexpr size_t kMostShown = 40;
-  return fmt::format("'{}{}'", text.substr(0, kMostShown), text.size() > kMostShown ? "..." : "");
+  size_t end = 0;
+  while (end < std::min(text.size(), kMostShown)) ReadUtf8(text, end);
+  return fmt::format("'{}{}'", text.substr(0, end), end < text.size() ? "..." : "");
 }
 
 }  // namespace runnel::cli

@@ -50,7 +50,10 @@ struct JsonHandler : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonHandler
     if (to) to->Refuse("is null");
     return true;
   }
-  bool Bool(bool value) { return String(value ? "true" : "false", value ? 4 : 5, false); }
+  bool Bool(bool value) { return RawNumber(value ? "true" : "false", value ? 4 : 5, false); }
+  bool RawNumber(const char* text, size_t length, bool copy) {
+    return in_object ? Key("", 0, false) : String(text, length, copy);
+  }
   bool String(const char* text, size_t length, bool /*copy*/) {
     if (to == nullptr) last.assign(text, length);
     if (to) in_object ? to->Add(DecodeBase64({text, length})) : to->Add({text, length});
@@ -104,10 +107,11 @@ class JsonParser {
   }
 
   // Without a collector, it skips the value, and returns it if it is a string.
-  const std::string& Value(JsonCollector* to) {
+  // `follows_b64` says that its key, "b64", has been read.
+  const std::string& Value(JsonCollector* to, bool follows_b64 = false) {
     if (Next() == ']') Refuse("expected a value before ']'; JSON has no comma after the last one");
     handler_.to = to;
-    handler_.in_object = false;
+    handler_.in_object = follows_b64;
     handler_.last.clear();
     rapidjson::ParseResult result;
     Placing([&] { result = reader_.Parse<kFlags>(stream_, handler_); });

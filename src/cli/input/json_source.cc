@@ -59,9 +59,10 @@ class RowSource : public Source {
     for (auto key = parser_->Key(true); key; key = parser_->Key(false)) {
       if (const int input = FindInput(candidates_, *key); input >= 0) {
         parser_->Value(&CollectorOf(candidates_[input]));
-      } else if (const std::string& value = parser_->Value(nullptr); *key == "b64") {
-        JsonCollector& collector = CollectorOf(OnlyInput(candidates_, name_));
-        parser_->Placing([&] { collector.Add(DecodeBase64(value)); });
+      } else if (*key == "b64") {
+        parser_->Value(&CollectorOf(OnlyInput(candidates_, name_)), /*follows_b64=*/true);
+      } else {
+        parser_->Value(nullptr);
       }
     }
     if (inputs_.empty())
@@ -157,8 +158,7 @@ Sources OpenJson(std::unique_ptr<ByteReader> bytes, const Endpoints& inputs,
       first = true;
     } else if (*key == "b64") {
       JsonCollector collector(OnlyInput(inputs, name), options.round);
-      const std::string& text = parser->Value(nullptr);
-      parser->Placing([&] { collector.Add(DecodeBase64(text)); });
+      parser->Value(&collector, /*follows_b64=*/true);
       sources.push_back(SourceOf(name, OnlyInput(inputs, name), collector.Take(), false));
     } else if (*key == "inputs") {
       sources.push_back(ReadWhole(*parser, OnlyInput(inputs, name), options.round));

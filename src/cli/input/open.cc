@@ -108,9 +108,9 @@ Sources OpenFile(const std::string& path, const Endpoints& inputs, ReadOptions o
 Tensor ParseNumbers(std::string_view text, const Endpoint& input, bool round) {
   const int64_t commas = std::ranges::count(text, ',');
   Tensor numbers(TextDType(input), commas == 0 ? Shape() : Shape{commas + 1});
-  Cells cells(text, ',');
   for (int64_t i = 0; i <= commas; ++i) {
-    const std::string_view cell = cells.Next();
+    const std::string_view cell = text.substr(0, text.find(','));
+    text.remove_prefix(cell.size() + (i < commas));
     const Loss loss = ParserOf(numbers.dtype())(
         cell, numbers.data<char>() + i * ElementSize(numbers.dtype()), round);
     Require(loss == Loss::kNone, "{}{} = {} {}", input.name,
