@@ -38,6 +38,12 @@ std::string_view BytesOf(const Tensor& tensor) {
 
 }  // namespace
 
+// MPI counts in ints.
+void CheckSizeBetweenTasks(const Tensor& tensor) {
+  Require(tensor.bytes() <= INT32_MAX,
+          "a tensor of {} bytes cannot pass between tasks; the limit is 2 GB", tensor.bytes());
+}
+
 Envelope::Envelope(const Letter& letter) {
   Header header = {.letter = letter};
   if (letter.code != Code::kOk) header.letter.text = letter.text.substr(0, kLongestReason);
@@ -51,8 +57,7 @@ Envelope::Envelope(const Letter& letter) {
         Tensor(DType::kUint8, {std::ssize(*text)}, text->data(), Buffer(text->data(), [text] {}));
   }
   if (tensor) {
-    Require(tensor.bytes() <= kMostBytesBetweenTasks,
-            "a tensor of {} bytes cannot pass between tasks; the limit is 2 GB", tensor.bytes());
+    CheckSizeBetweenTasks(tensor);
     header.dtype = tensor.dtype();
     header.dims = tensor.shape().ToInts();
     if (tensor.bytes() <= kMostEnclosedBytes) {

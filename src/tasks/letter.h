@@ -8,8 +8,8 @@
 
 namespace runnel {
 
-// The most bytes of a tensor that passes between tasks. MPI counts in ints.
-inline constexpr int64_t kMostBytesBetweenTasks = INT32_MAX;
+// Throws if the tensor is too large to pass between tasks.
+void CheckSizeBetweenTasks(const Tensor& tensor);
 
 // A step by the task that began it and its count there. Number 0 is the job itself.
 struct StepId {

@@ -20,9 +20,7 @@ Transport::Element ElementOf(DType dtype) {
 }  // namespace
 
 void TaskCollectives::Start(const std::shared_ptr<Collective>& collective) {
-  const int64_t bytes = (collective->share ? collective->share : collective->data).bytes();
-  Require(bytes <= kMostBytesBetweenTasks,
-          "a tensor of {} bytes cannot pass between tasks; the limit is 2 GB", bytes);
+  CheckSizeBetweenTasks(collective->share ? collective->share : collective->data);
   const std::lock_guard lock(mutex_);
   Arrival& a = collective->arrival;
   waiting_[a.ticket = ++tickets_] = collective;
