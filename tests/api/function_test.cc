@@ -1,13 +1,12 @@
 #include <future>
 
-#include "expectations.h"
+#include "functions.h"
 #include "runnel/eager.h"
-#include "runnel/message_io.h"
 
 namespace runnel {
 namespace {
 
-constexpr const char* kFunctions = R"(library {
+constexpr const char* kFunctions = R"(
   function {
     signature { name: "Twice" input_arg { name: "x" type_attr: "T" } output_arg { name: "y" type_attr: "T" }
                 attr { name: "T" type: "type" } }
@@ -20,16 +19,6 @@ constexpr const char* kFunctions = R"(library {
     ret { key: "y" value: "fork:output_true:0" }
   }
   function {
-    signature { name: "Same" input_arg { name: "p" type: DT_BOOL } output_arg { name: "y" type: DT_BOOL } }
-    ret { key: "y" value: "p" }
-  }
-  function {
-    signature { name: "Endless" input_arg { name: "p" type: DT_BOOL } output_arg { name: "y" type: DT_BOOL } }
-    node_def { name: "loop" op: "While" input: "p" attr { key: "T" value { list { type: DT_BOOL } } }
-               attr { key: "cond" value { func { name: "Same" } } } attr { key: "body" value { func { name: "Same" } } } }
-    ret { key: "y" value: "loop:output:0" }
-  }
-  function {
     signature { name: "Relay" input_arg { name: "x" type: DT_FLOAT } output_arg { name: "y" type: DT_FLOAT } }
     node_def { name: "in" op: "Recv" device: "/cpu:0" attr { key: "tensor_type" value { type: DT_FLOAT } }
                attr { key: "tensor_name" value { s: "in0" } } attr { key: "send_device" value { s: "a" } }
@@ -40,15 +29,11 @@ constexpr const char* kFunctions = R"(library {
                attr { key: "recv_device" value { s: "a" } } attr { key: "send_device_incarnation" value { i: 1 } } }
     ret { key: "y" value: "in:tensor:0" }
   }
-})";
+)";
 
 class Functions : public testing::Test {
  protected:
-  Functions() {
-    GraphDef def;
-    EXPECT_EQ(ParseFromText(kFunctions, &def).ToString(), "OK");
-    library->Import(def);
-  }
+  Functions() { AddFunctions(*library, kFunctions); }
 
   FunctionLibraryRuntime::Handle Instantiate(const std::string& name, const Attrs& attrs = {}) {
     FunctionLibraryRuntime::Handle handle = 0;

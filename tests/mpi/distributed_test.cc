@@ -6,9 +6,8 @@
 
 #include <future>
 
-#include "../api/expectations.h"
+#include "../api/functions.h"
 #include "runnel/client_session.h"
-#include "runnel/message_io.h"
 #include "runnel/saving.h"
 #include "runnel/variables.h"
 
@@ -120,7 +119,7 @@ TEST_F(Tasks, HearOfAnAbort) {
             "DATA_LOSS: task 1 failed: no disk");
 }
 
-constexpr const char* kFunctions = R"(library {
+constexpr const char* kFunctions = R"(
   function {
     signature { name: "AddOwn" input_arg { name: "x" type: DT_INT32 } output_arg { name: "y" type: DT_INT32 } }
     node_def { name: "own" op: "VarHandleOp" attr { key: "dtype" value { type: DT_INT32 } } attr { key: "shape" value { shape {} } } }
@@ -133,22 +132,10 @@ constexpr const char* kFunctions = R"(library {
     node_def { name: "own" op: "VarHandleOp" attr { key: "dtype" value { type: DT_INT32 } } attr { key: "shape" value { shape {} } } }
     node_def { name: "set" op: "AssignVariableOp" input: ["own:resource:0", "x"] attr { key: "dtype" value { type: DT_INT32 } } }
   }
-  function {
-    signature { name: "Same" input_arg { name: "p" type: DT_BOOL } output_arg { name: "y" type: DT_BOOL } }
-    ret { key: "y" value: "p" }
-  }
-  function {
-    signature { name: "Endless" input_arg { name: "p" type: DT_BOOL } output_arg { name: "y" type: DT_BOOL } }
-    node_def { name: "loop" op: "While" input: "p" attr { key: "T" value { list { type: DT_BOOL } } }
-               attr { key: "cond" value { func { name: "Same" } } } attr { key: "body" value { func { name: "Same" } } } }
-    ret { key: "y" value: "loop:output:0" }
-  }
-})";
+)";
 
 TEST_F(Tasks, RunFunctionsOnEachOther) {
-  GraphDef def;
-  ASSERT_OK(ParseFromText(kFunctions, &def));
-  library->Import(def);
+  AddFunctions(*library, kFunctions);
   FunctionLibraryRuntime::Handle set = 0, add = 0, endless = 0;
   ASSERT_OK(runtime.Instantiate("SetOwn", {}, &set));
   ASSERT_OK(runtime.Instantiate("AddOwn", {}, {.target = World::Device(Next())}, &add));
