@@ -7,7 +7,6 @@ import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 from conftest import BUILD, LIBRARY
-from tensorflow.core.framework import op_def_pb2
 
 from tools import abi
 
@@ -28,9 +27,7 @@ def sections(text):
 
 @functools.cache
 def ops():
-    library = abi.Library(LIBRARY)
-    registered = op_def_pb2.OpList.FromString(library.take_bytes(library.GetAllOpList()))
-    return {op.name: op for op in registered.op}
+    return {op.name: op for op in abi.Library(LIBRARY).ops()}
 
 
 @functools.cache

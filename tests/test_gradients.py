@@ -5,7 +5,6 @@ import tensorflow as tf
 from cases import VALUES
 from differentiation import Derivatives, add_gradients
 from oracle import NOT_FOUND, v1
-from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.framework import ops
 
 from tools import abi
@@ -98,7 +97,7 @@ NOT_ALONE |= {"PreventGradient"}
 
 def test_every_op_that_python_differentiates_has_a_gradient(runnel):
     lacking = {}
-    for op in op_def_pb2.OpList.FromString(runnel.take_bytes(runnel.GetAllOpList())).op:
+    for op in runnel.ops():
         takes_functions = any("func" in attr.type for attr in op.attr)
         if op.name in NOT_ALONE or takes_functions or not is_differentiated_by_python(op):
             continue

@@ -7,7 +7,6 @@ import zipfile
 import pytest
 from from_source import foreign_libraries
 from ranks import BUILD, mpirun
-from tensorflow.core.framework import op_def_pb2
 from test_octave import save_model
 
 from tools import abi
@@ -27,7 +26,7 @@ def java(tmp_path_factory):
 
 def test_in_java(java, runnel):
     save_model(java.home / "model")
-    ops = op_def_pb2.OpList.FromString(runnel.take_bytes(runnel.GetAllOpList())).op
+    ops = runnel.ops()
     (java.home / "ops.txt").write_text("\n".join(op.name for op in ops))
     # With a heap of one size, the process grows only by native memory.
     machine = ["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-Xcheck:jni"]

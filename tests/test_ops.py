@@ -10,7 +10,6 @@ import tensorflow as tf
 from cases import ERRORS, VALUES
 from driver import Eager, Graph
 from oracle import PLAIN, Model, assert_all_close, ops_in, v1
-from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.framework import op_def_registry
 from test_control_flow import CONTROL_FLOW, control_flow_version
 
@@ -118,10 +117,6 @@ def test_vector_functions_are_within_a_few_ulps(every_isa, name, dtype):
         np.testing.assert_allclose(got, exact, rtol=8 * np.finfo(dtype).eps)
 
 
-def registered(runnel):
-    return op_def_pb2.OpList.FromString(runnel.take_bytes(runnel.GetAllOpList())).op
-
-
 def test_signatures_are_tensorflows(runnel):
     def summary(op):
         def args(items):
@@ -140,7 +135,7 @@ def test_signatures_are_tensorflows(runnel):
         order = [a.name for a in op.attr if a.name not in inferred]
         return args(op.input_arg), args(op.output_arg), attrs, order
 
-    for op in registered(runnel):
+    for op in runnel.ops():
         assert summary(op) == summary(op_def_registry.get(op.name)), op.name
         assert op.summary.endswith("."), op.name
 
@@ -155,7 +150,7 @@ def test_every_op_is_tested(runnel):
         with control_flow_version(version):
             for function, *inputs in CONTROL_FLOW.values():
                 tested |= ops_in(Model(function, inputs).graph.as_graph_def())
-    assert {op.name for op in registered(runnel)} - tested == set()
+    assert {op.name for op in runnel.ops()} - tested == set()
 
 
 def test_the_docs_list_every_op(runnel):

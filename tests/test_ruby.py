@@ -7,7 +7,6 @@ import subprocess
 import tensorflow as tf
 from conftest import BUILD
 from from_source import foreign_libraries
-from tensorflow.core.framework import op_def_pb2
 
 from tools import abi
 
@@ -35,7 +34,7 @@ def write_fixtures(folder):
 
 def test_the_installed_gem(tmp_path, runnel):
     write_fixtures(tmp_path)
-    ops = op_def_pb2.OpList.FromString(runnel.take_bytes(runnel.GetAllOpList())).op
+    ops = runnel.ops()
     # The empty entry stands for the system's gems.
     env = {"GEM_PATH": f"{tmp_path}/gems:", "FIXTURES": str(tmp_path), "OP_COUNT": str(len(ops))}
 

@@ -57,6 +57,12 @@ class Library:
         self.DeleteBuffer(buffer)
         return data
 
+    def ops(self) -> Any:
+        """The registered OpDefs. Only this needs TensorFlow's Python."""
+        from tensorflow.core.framework import op_def_pb2
+
+        return op_def_pb2.OpList.FromString(self.take_bytes(self.GetAllOpList())).op
+
     def new_tensor(self, value: Any) -> int:
         array = np.asarray(value, order="C")
         code = next(code for code, dtype in DTYPES.items() if dtype == array.dtype)

@@ -3,16 +3,13 @@
 import re
 import textwrap
 
-from tensorflow.core.framework import op_def_pb2
-
 from tools import abi
 
 PAGE = abi.ROOT / "docs/compatibility.md"
 
 
 def page_with_ops_of(library: abi.Library) -> str:
-    ops = op_def_pb2.OpList.FromString(library.take_bytes(library.GetAllOpList())).op
-    names = textwrap.fill(" ".join(op.name for op in ops), 100)
+    names = textwrap.fill(" ".join(op.name for op in library.ops()), 100)
     return re.sub(
         r"```text\n.*?```", f"```text\n{names}\n```", PAGE.read_text(), count=1, flags=re.S
     )

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.util import tf_export
 
 from tools import abi
@@ -105,7 +104,6 @@ def traced_functions() -> Iterator[tuple[tuple[str, ...], list[str]]]:
 
 
 def text_for(library: abi.Library) -> str:
-    registered = op_def_pb2.OpList.FromString(library.take_bytes(library.GetAllOpList())).op
     functions: dict[tuple[str, ...], list[str]] = {}
 
     # In a function, since Python builds other ops for a graph of version 1.
@@ -115,7 +113,7 @@ def text_for(library: abi.Library) -> str:
 
     with tf.Graph().as_default():
         tf.compat.v1.wrap_function(trace, [])
-    for op in registered:
+    for op in library.ops():
         for function in generated_functions(op.name):
             if names := tuple(names_of(function)):
                 functions.setdefault(names, [op.name])
