@@ -101,9 +101,7 @@ std::string Header() {
     if (op != "Const") text += ClassOf(FindOp(op)->def);
   }
   const auto add_aliases = [&](const auto& names) {
-    for (const auto& [alias, name] : names) {
-      if (FindOp(alias) || FindOp(name)) text += fmt::format("using {} = {};\n", alias, name);
-    }
+    for (const auto& [alias, name] : names) text += fmt::format("using {} = {};\n", alias, name);
   };
   add_aliases(kAliases);
   add_aliases(kRenamedOps);
