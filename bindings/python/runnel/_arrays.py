@@ -1,5 +1,6 @@
 """The rules by which a value becomes an input. An array of the right dtype never comes here."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -31,12 +32,17 @@ def convert(value: Any, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
         given = np.asarray(value)
         if given.dtype.kind == "O":
             given = np.array(given.tolist()).reshape(given.shape)
-    except ValueError as error:
-        raise InvalidArgumentError(f"'{name}' is not an array: {error}") from None
+        if given.dtype.kind == "O" and all(isinstance(item, Real) for item in given.flat):
+            given = given.astype(float)  # Integers beyond 64 bits, or fractions.
+    except (ValueError, OverflowError) as error:
+        raise InvalidArgumentError(f"'{name}' is not an array of numbers: {error}") from None
     if not np.can_cast(given.dtype, complex if dtype.kind == "c" else float, "same_kind"):
         raise InvalidArgumentError(f"expected '{name}' to be {dtype}, got {given.dtype}")
     if dtype.kind not in "biu" or np.can_cast(given.dtype, dtype):
         return np.asarray(given, dtype)
+    # Of a list that mixes kinds NumPy makes doubles, which round large integers.
+    if given.dtype == float and np.abs(given).max(initial=0) >= 2**53:
+        given = np.asarray(value, np.longdouble)
     with np.errstate(invalid="ignore"):
         whole = given.astype(dtype)
     if (changed := whole != given).any():

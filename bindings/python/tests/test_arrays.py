@@ -71,7 +71,17 @@ def test_large_arrays_in_random_layouts(through, dtype):
 
 @pytest.mark.parametrize(
     ("dtype", "value"),
-    [("uint8", [0, 255]), ("int32", [2.0]), ("bool", [0, 1]), ("bfloat16", [1.5]), ("qint8", [-3])],
+    [
+        ("uint8", [0, 255]),
+        ("int32", [2.0]),
+        ("bool", [0, 1]),
+        ("bfloat16", [1.5]),
+        ("qint8", [-3]),
+        ("int64", [2**53 + 1, 1.0]),
+        ("int64", [np.uint64(2**63 - 1), -1]),
+        ("uint64", [2**64 - 1, 0.0]),
+        ("float32", [2**70]),
+    ],
 )
 def test_numbers_that_fit_are_converted(through, dtype, value):
     assert through(dtype, value).tolist() == value
@@ -84,6 +94,9 @@ def test_numbers_that_fit_are_converted(through, dtype, value):
         ("uint64", -1, "cannot hold -1"),
         ("int32", 2**31, "cannot hold 2147483648"),
         ("int64", 2.0**63, "cannot hold"),
+        ("int64", [-(2**63) - 1, 1.0], "cannot hold"),
+        ("int64", 2**70, "cannot hold"),
+        ("float64", 10**400, "too large"),
         ("int32", [1.5], "cannot hold 1.5"),
         ("int32", float("nan"), "cannot hold nan"),
         ("bool", [2], "cannot hold 2"),
