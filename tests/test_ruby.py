@@ -7,6 +7,7 @@ import subprocess
 import tensorflow as tf
 from conftest import BUILD
 from from_source import foreign_libraries
+from tensorflow.core.protobuf import saved_model_pb2
 
 from tools import abi
 
@@ -25,6 +26,11 @@ def write_fixtures(folder):
         autograph=False,
     )
     tf.saved_model.save(module, str(folder / "model"), module.serve)
+    saved = saved_model_pb2.SavedModel.FromString((folder / "model/saved_model.pb").read_bytes())
+    # As a model that was exported for training has it.
+    train = saved.meta_graphs[0].signature_def["__saved_model_train_op"]
+    train.outputs["__saved_model_train_op"].name = "NoOp"
+    (folder / "model/saved_model.pb").write_bytes(saved.SerializeToString())
     square = tf.function(lambda x: x * x, autograph=False).get_concrete_function(tf.TensorSpec([]))
     definition = square.function_def
     definition.signature.name = "square"

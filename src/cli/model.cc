@@ -6,6 +6,7 @@
 
 #include "cli/failure.h"
 #include "format/tensor_proto.h"
+#include "runnel/saved_model.h"
 
 namespace runnel::cli {
 namespace {
@@ -54,13 +55,11 @@ Model::Model(const ModelArguments& arguments)
 
 void Model::FindInterfaces() {
   if (const std::optional<MetaGraphDef>& def = meta()) {
-    for (const auto& entry : def->signature_def) {
-      if (entry.key.starts_with("__saved_model_")) continue;
-      interfaces_.push_back({entry.key, EndpointsOf(graph(), entry.value.inputs),
-                             EndpointsOf(graph(), entry.value.outputs)});
+    for (const auto& [name, signature] : SignaturesOf(*def)) {
+      interfaces_.push_back(
+          {name, EndpointsOf(graph(), signature.inputs), EndpointsOf(graph(), signature.outputs)});
     }
   }
-  std::ranges::sort(interfaces_, {}, &Interface::name);
   if (interfaces_.empty()) interfaces_.push_back(BareInterface(graph()));
   for (Interface& interface : interfaces_) {
     for (Endpoint& input : interface.inputs)

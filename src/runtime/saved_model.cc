@@ -142,7 +142,8 @@ void InitializeSavedModel(Session& session, const MetaGraphDef& meta, const std:
 std::map<std::string, SignatureDef> SignaturesOf(const MetaGraphDef& meta) {
   std::map<std::string, SignatureDef> signatures;
   for (const auto& entry : meta.signature_def) {
-    if (entry.key != kInitSignature) signatures[entry.key] = entry.value;
+    // The others name an op to run at loading or for training, and no tensors.
+    if (!entry.key.starts_with("__saved_model_")) signatures[entry.key] = entry.value;
   }
   return signatures;
 }

@@ -4,6 +4,7 @@ class ModelTest < Minitest::Test
   def model = @model ||= Tf::Model.load(File.join(ENV.fetch("FIXTURES"), "model"))
 
   def test_signatures
+    assert_equal ["serving_default"], model.signatures.keys
     assert_equal({ "text" => [:string, []], "x" => [:float32, [nil]] },
                  model[:serving_default].inputs.transform_values(&:to_a))
     assert_equal({ "text" => "é!", "y" => [2.0, 4.0] },
