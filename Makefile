@@ -26,8 +26,8 @@ test: package $(VENV)/ready
 	@tools/install-packages.sh build test ruby
 	cmake --preset release -DRUNNEL_TESTS=ON
 	cmake --build --preset release
-	build/bin/unit_tests --gtest_brief=1
-	build/bin/api_tests --gtest_brief=1
+	CUDA_VISIBLE_DEVICES= build/bin/unit_tests --gtest_brief=1
+	CUDA_VISIBLE_DEVICES= build/bin/api_tests --gtest_brief=1
 	$(VENV)/bin/python -m pytest -q
 
 lint: cuda $(LINT_VENV)/ready
@@ -57,7 +57,7 @@ docs: all $(VENV)/ready
 	$(VENV)/bin/python -m tools.python_names
 
 bench: all $(BENCH_VENV)/ready
-	$(BENCH_VENV)/bin/python -m bench $(ARGS)
+	CUDA_VISIBLE_DEVICES= $(BENCH_VENV)/bin/python -m bench $(ARGS)
 
 .PHONY: octave
 test: octave
@@ -80,7 +80,7 @@ mpi-bench: mpi $(VENV)/ready
 	$(VENV)/bin/python -m bench.distributed
 
 # CUDA_ROOT may name a toolkit that has cuDNN. By default, NVIDIA's Python packages are installed.
-.PHONY: cuda cuda-bench
+.PHONY: cuda
 test: cuda
 CUDA_VENV := $(if $(CUDA_ROOT),,.venv/cuda/ready)
 CUDA_OPTIONS = -DRUNNEL_CUDA=ON \

@@ -9,6 +9,10 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 from tools import abi
 
+# Only test_gpu.py uses the machine's GPUs.
+VISIBLE_GPUS = {k: v for k, v in os.environ.items() if k == "CUDA_VISIBLE_DEVICES"}
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
 BUILD = abi.ROOT / os.environ.get("RUNNEL_BUILD", "build")
 LIBRARY = BUILD / "lib/libtensorflow.so.2"
 

@@ -15,6 +15,7 @@ PRINTED = {
     "callable": ["float32 [1,2] 4 6", "float32 [1,2] 8 12"],
     "eager": ["int32 [4] 2 6 12 20"],
     "saved_model": ["That is a 1."],
+    "towers": ["/device:CPU:0", "weights 1.00 -2.00 3.00"],
 }
 
 

@@ -111,15 +111,21 @@ std::vector<LibraryCall> Candidates(Lowering& lowering, const LibraryProduct& pr
 
 }  // namespace
 
-bool LowerToBlas(Lowering& lowering, const Operation& operation) {
-  if (operation.kind != Kind::kMatMul) return false;
-  Matrices left = {operation.inputs[0].view}, right = {operation.inputs[1].view};
-  const int rank = left.view.rank();
+bool LowerToBlas(Lowering& lowering, const Operation& given) {
+  if (given.kind != Kind::kMatMul) return false;
+  Operation operation = given;
+  Matrices right = {operation.inputs[1].view};
+  const int rank = right.view.rank();
   if (!Join(right.view, 0, rank - 2)) return false;
-  // One right operand serves all the rows.
-  const bool shared = right.view.strides[0] == 0 && Join(left.view, 0, rank - 1);
+  // If one right operand serves all the rows, they are one matrix, though it takes a copy.
+  const bool shared = right.view.strides[0] == 0;
+  if (StridedView rows = given.inputs[0].view; shared && !Join(rows, 0, rank - 1))
+    operation.inputs[0] = lowering.Evaluate({Kind::kMap, {given.inputs[0]}});
+  Matrices left = {operation.inputs[0].view};
   if (shared) right.view.dims[0] = 1;
-  if (!(shared ? Join(left.view, 0, 0) : Join(left.view, 0, rank - 2))) return false;
+  if (!(shared ? Join(left.view, 0, rank - 1) && Join(left.view, 0, 0)
+               : Join(left.view, 0, rank - 2)))
+    return false;
 
   const bool is_float = operation.outputs[0].dtype == DType::kFloat;
   // Tensor cores want the depth to be the dense axis. That is worth a copy only if it is made once.

@@ -98,25 +98,18 @@ struct Geometry {
       result.push_back(axis->output);
       strides.push_back(axis->stride);
       dilations.push_back(axis->dilation);
-      before.push_back(axis->before);
-      // Padding that no window reaches does not matter, and the same on both sides has more
-      // kernels.
-      const int64_t least = axis->Reach() - axis->input - axis->before;
-      const bool even = axis->before >= least && axis->before < least + axis->stride;
-      after.push_back(even ? axis->before : std::max<int64_t>(least, 0));
-      valid &= axis->before >= 0 && after.back() < least + axis->stride;
+      pads.push_back(axis->before);
     }
   }
 
   std::string ToString() const {
     std::string text;
-    for (const Ints* list : {&image, &filter, &result, &strides, &dilations, &before})
+    for (const Ints* list : {&image, &filter, &result, &strides, &dilations, &pads})
       text += ListToString(*list);
     return text;
   }
 
-  Ints image, filter, result, strides, dilations, before, after;
-  bool valid = true;
+  Ints image, filter, result, strides, dilations, pads;
 };
 
 class Graph {
@@ -130,8 +123,8 @@ class Graph {
                                  .Set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, {std::ssize(g.strides)})
                                  .Set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, g.strides)
                                  .Set(CUDNN_ATTR_CONVOLUTION_DILATIONS, g.dilations)
-                                 .Set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, g.before)
-                                 .Set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, g.after)
+                                 .Set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, g.pads)
+                                 .Set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, g.pads)
                                  .Finish();
     if (!forward) {
       Node node(CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR);
@@ -267,6 +260,33 @@ class Graph {
   Ints ids_;  // Of the tensors in memory: their Address plus one.
 };
 
+// The operation with the same padding on both sides of each axis; its image is copied to be so.
+// Some of cuDNN's kernels accept uneven padding, and then give wrong answers.
+std::optional<Operation> WithEvenPadding(Lowering& lowering, Operation operation) {
+  Window& w = operation.window;
+  const Shape given = {w.batch, w.z.input, w.y.input, w.x.input, w.channels};
+  Ints pads = {0, 0};
+  for (WindowAxis* axis : {&w.z, &w.y, &w.x}) {
+    // Any padding after, from this to less than a stride more, gives the same outputs.
+    const int64_t least = axis->Reach() - axis->input - axis->before;
+    const int64_t even = std::min(axis->before, least + axis->stride - 1);
+    if (even < 0) return {};
+    pads.insert(pads.end(), {axis->before - even, std::max<int64_t>(least - even, 0)});
+    axis->input += pads.end()[-2] + pads.back();
+    axis->before = even;
+  }
+  const Shape padded = {w.batch, w.z.input, w.y.input, w.x.input, w.channels};
+  if (padded == given) return operation;
+  pads.resize(10);
+  Operand image = operation.inputs[0];
+  (image.view = StridedView::Dense(given)).offset = operation.inputs[0].view.offset;
+  Operand middle = operation.inputs[0] = lowering.program.Add(image.dtype, padded);
+  for (const StridedView& border : gpu::CutBorders(middle.view, pads))
+    LowerFill(lowering, {middle.array, middle.dtype, border}, 0);
+  LowerMap(lowering, {Kind::kMap, {image}, {middle}});
+  return operation;
+}
+
 // cuDNN's filters have the output channel first.
 StridedView Transposed(const StridedView& filter) {
   const int64_t outputs = filter.dims.back();
@@ -275,12 +295,15 @@ StridedView Transposed(const StridedView& filter) {
 
 }  // namespace
 
-bool LowerToDnn(Lowering& lowering, const Operation& operation) {
-  if (operation.kind == Kind::kMatMul) return false;
+bool LowerToDnn(Lowering& lowering, const Operation& given) {
+  const std::optional<Operation> even =
+      given.kind == Kind::kMatMul ? std::nullopt : WithEvenPadding(lowering, given);
+  if (!even) return false;
+  const Operation& operation = *even;
   const bool forward = operation.kind == Kind::kConv;
   const Operand& filter = forward ? operation.inputs[1] : operation.outputs[0];
   const Geometry geometry(operation.window, filter.view.dims);
-  if (!geometry.valid) return false;
+
   const auto lower = [&](const LibraryProduct& product) {
     return product.Lower(lowering, fmt::format("convolution {} {}", forward, geometry.ToString()),
                          [&] {

@@ -18,6 +18,12 @@ void LowerMap(Lowering& lowering, const Operation& operation) {
   source.FinishFlat(count / width);
 }
 
+void LowerFill(Lowering& lowering, const Operand& target, double number) {
+  Operation fill = {Kind::kMap, {}, {target}};
+  fill.formula.outputs = {fill.Number(number)};
+  LowerMap(lowering, fill);
+}
+
 void LowerSlide(Lowering& lowering, const Operation& operation) {
   Source source(lowering, "slide");
   const bool depthwise = operation.kind == Kind::kConv;
@@ -72,9 +78,7 @@ void LowerGather(Lowering& lowering, const Operation& operation) {
 
 void LowerSegmentSum(Lowering& lowering, const Operation& operation) {
   const Operand &rows = operation.inputs[0], &sums = operation.outputs[0];
-  Operation zeros = {Kind::kMap, {}, {sums}};
-  zeros.formula.outputs = {zeros.Number(0)};
-  LowerMap(lowering, zeros);
+  LowerFill(lowering, sums, 0);
 
   Source source(lowering, "segment_sum");
   source.Read(rows);

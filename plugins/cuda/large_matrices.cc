@@ -1,73 +1,10 @@
-// Large matrices, one at a time. cuSOLVER factors them, and the rest is done by cuBLAS, in ways
-// that skip the zeros of triangles. To both libraries, a row-major matrix is its own transpose.
-#include <algorithm>
-
+// Large matrices, one at a time. cuSOLVER factors them, and cuBLAS does the rest. To both, a
+// row-major matrix is its own transpose.
+#include "cuda/blas.h"
 #include "cuda/source.h"
 
 namespace runnel::cuda {
 namespace {
-
-// A column-major matrix, or a part of one.
-template <class T>
-struct Matrix {
-  Matrix At(int64_t row, int64_t column) const { return {data + column * stride + row, stride}; }
-
-  T* data;
-  int64_t stride;
-};
-
-template <class T>
-class Blas {
- public:
-  explicit Blas(cublasHandle_t handle) : handle_(handle) {}
-
-  // x = a \ x, or x / a on the right. `x` is rows x columns.
-  void Solve(cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t op,
-             cublasDiagType_t diagonal, Matrix<T> a, Matrix<T> x, int64_t rows,
-             int64_t columns) const {
-    Check(Either(cublasStrsm_64, cublasDtrsm_64)(handle_, side, fill, op, diagonal, rows, columns,
-                                                 &kOne, a.data, a.stride, x.data, x.stride));
-  }
-
-  // Turns the identity `x` into the inverse of a lower triangle, by halves.
-  void InvertLower(cublasDiagType_t diagonal, Matrix<T> a, Matrix<T> x, int64_t n) const {
-    if (n <= kBlock)
-      return Solve(CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, diagonal, a, x, n, n);
-    const int64_t half = RoundUp(n / 2, 128);
-    InvertLower(diagonal, a, x, half);
-    InvertLower(diagonal, a.At(half, half), x.At(half, half), n - half);
-    const Matrix<T> corner = x.At(half, 0);
-    const auto multiply = [&](cublasSideMode_t side, const T* factor, Matrix<T> triangle,
-                              Matrix<T> other) {
-      Check(Either(cublasStrmm_64, cublasDtrmm_64)(
-          handle_, side, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, n - half, half,
-          factor, triangle.data, triangle.stride, other.data, other.stride, corner.data,
-          corner.stride));
-    };
-    multiply(CUBLAS_SIDE_RIGHT, &kOne, x, a.At(half, 0));
-    multiply(CUBLAS_SIDE_LEFT, &kMinusOne, x.At(half, half), corner);
-  }
-
-  // The lower triangle of transpose(x) * x, for a lower triangle `x` with zeros above it.
-  void Square(Matrix<T> x, Matrix<T> out, int64_t n) const {
-    for (int64_t top = 0; top < n; top += kBlock) {
-      const int64_t rows = std::min(kBlock, n - top);
-      Check(Either(cublasSgemm_64, cublasDgemm_64)(
-          handle_, CUBLAS_OP_T, CUBLAS_OP_N, rows, top + rows, n - top, &kOne, x.At(top, top).data,
-          x.stride, x.At(top, 0).data, x.stride, &kZero, out.At(top, 0).data, out.stride));
-    }
-  }
-
- private:
-  static constexpr int64_t kBlock = 512;
-  static constexpr T kZero = 0, kOne = 1, kMinusOne = -1;
-
-  static auto Either(auto for_float, auto for_double) {
-    return std::get<std::is_same_v<T, double>>(std::pair(for_float, for_double));
-  }
-
-  cublasHandle_t handle_;
-};
 
 enum Transposition : uint8_t { kWhole, kFactor, kSymmetric };  // As in kernels/transpose.cuh.
 
@@ -83,7 +20,7 @@ class Lowerer {
         n_(input_.view.dims[1]) {
     switch (operation.kind) {
       case Kind::kInvert:
-        Invert();
+        Solve(Kind::kSolve, Identities(batch_, n_));
         break;
       case Kind::kInvertPositive:
         InvertPositive();
@@ -94,7 +31,7 @@ class Lowerer {
         break;
       }
       case Kind::kLu:
-        Transpose(kWhole, FactorLu(Transposed(), operation.outputs[1], false), out_);
+        Transpose(kWhole, FactorLu(Transposed(), operation.outputs[1]), out_);
         break;
       default:
         Solve(operation.kind, operation.inputs[1]);
@@ -138,18 +75,12 @@ class Lowerer {
     return copy;
   }
 
-  Operand Identities() {
-    const Operand identities = NewMatrices();
-    const auto fill = [&](double number, int64_t offset, Ints dims, Ints strides) {
-      Operation map = {
-          Kind::kMap,
-          {},
-          {{identities.array, identities.dtype, {offset, std::move(dims), std::move(strides)}}}};
-      map.formula.outputs = {map.Number(number)};
-      LowerMap(lowering_, map);
-    };
-    fill(1, 0, {batch_, n_}, {n_ * n_, n_ + 1});
-    fill(0, 1, {batch_, n_ - 1, n_}, {n_ * n_, n_ + 1, 1});
+  Operand Identities(int64_t count, int64_t n) {
+    const Operand identities = lowering_.program.Add(input_.dtype, {count, n, n});
+    LowerFill(lowering_, {identities.array, identities.dtype, {0, {count, n}, {n * n, n + 1}}}, 1);
+    if (n > 1)
+      LowerFill(lowering_,
+                {identities.array, identities.dtype, {1, {count, n - 1, n}, {n * n, n + 1, 1}}}, 0);
     return identities;
   }
 
@@ -192,8 +123,8 @@ class Lowerer {
     return {factor, Factor(factor, nullptr)};
   }
 
-  // `order` gets the permutation, or its inverse.
-  Operand FactorLu(const Operand& matrices, const Operand& order, bool inverse) {
+  // `order` gets the permutation.
+  Operand FactorLu(const Operand& matrices, const Operand& order) {
     const Operand swaps = lowering_.program.Add(DType::kInt64, {batch_, n_});
     Factor(matrices, &swaps);
     Source source(lowering_, "pivots");
@@ -202,39 +133,41 @@ class Lowerer {
     source.Write(order);
     source.DefineType("T", matrices.dtype);
     source.DefineType("RowIndex", order.dtype);
-    source.Define({{"kCount", batch_ * n_}, {"kSize", n_}, {"kInverse", inverse}});
+    source.Define({{"kCount", batch_ * n_}, {"kSize", n_}});
     source.step().may_fault = true;
     source.FinishFlat(batch_ * n_);
     return matrices;
   }
 
-  void GatherRows(Operand from, const Operand& order) {
-    from.view.dims.insert(from.view.dims.begin() + 1, 1);
-    from.view.strides.insert(from.view.strides.begin() + 1, 0);
-    LowerGather(lowering_, {Kind::kGather, {from, order}, {out_}});
-  }
-
-  // The inverse of the transpose is the transpose of the inverse.
-  void Invert() {
-    const Operand factors = NewMatrices(),
-                  order = lowering_.program.Add(DType::kInt32, {batch_, n_});
-    LowerMap(lowering_, {Kind::kMap, {input_}, {factors}});
-    FactorLu(factors, order, true);
-    const Operand inverses = Identities();
-    ForEach(factors, Use::Mode::kRead, inverses,
-            [n = n_](const Blas<T>& blas, Matrix<T> lu, Matrix<T> x) {
-              blas.InvertLower(CUBLAS_DIAG_UNIT, lu, x, n);
-              blas.Solve(CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
-                         CUBLAS_DIAG_NON_UNIT, lu, x, n, n);
-            });
-    GatherRows(inverses, order);
+  // Zeros, but for the inverses of the triangles' blocks on the diagonal. One kernel does all that
+  // are of one size, which would take cuBLAS many small steps each.
+  Operand InvertDiagonals(const Operand& triangles, int64_t size) {
+    const Operand inverses = NewMatrices();
+    LowerFill(lowering_, inverses, 0);
+    for (const auto [first, count, n] :
+         {std::array<int64_t, 3>{0, n_ / size, size}, {n_ / size * size, 1, n_ % size}}) {
+      if (n == 0 || count == 0) continue;
+      const StridedView blocks = {
+          first * (n_ + 1), {batch_, count, n, n}, {n_ * n_, size * (n_ + 1), n_, 1}};
+      Operand dense =
+          lowering_.Evaluate({Kind::kMap, {{triangles.array, triangles.dtype, blocks}}});
+      Operand solved = lowering_.program.Add(dense.dtype, {batch_ * count, n, n});
+      dense.view = solved.view;
+      lowering_.Lower({Kind::kSolveUpper, {dense, Identities(batch_ * count, n)}, {solved}});
+      solved.view = StridedView::Dense(blocks.dims);
+      LowerMap(lowering_, {Kind::kMap, {solved}, {{inverses.array, inverses.dtype, blocks}}});
+      lowering_.steps.back().uses.back().mode = Use::Mode::kUpdate;
+    }
+    return inverses;
   }
 
   void InvertPositive() {
+    // Shared memory must hold one with 64 of its right-hand sides.
+    const int64_t block = context_.card.shared_bytes >= 200 << 10 ? 128 : 64;
     const auto [factor, failures] = FactorCholesky();
-    ForEach(factor, Use::Mode::kUpdate, Identities(),
-            [n = n_](const Blas<T>& blas, Matrix<T> l, Matrix<T> x) {
-              blas.InvertLower(CUBLAS_DIAG_NON_UNIT, l, x, n);
+    ForEach(factor, Use::Mode::kUpdate, InvertDiagonals(factor, block),
+            [block, n = n_](const Blas<T>& blas, Matrix<T> l, Matrix<T> x) {
+              blas.InvertLower(l, x, n, block);
               blas.Square(x, l, n);
             });
     Transpose(kSymmetric, factor, out_, &failures);
@@ -245,8 +178,11 @@ class Lowerer {
     Operand matrices = input_;
     if (kind == Kind::kSolve) {
       const Operand order = lowering_.program.Add(DType::kInt32, {batch_, n_});
-      matrices = FactorLu(Transposed(), order, false);
-      GatherRows(sides, order);
+      matrices = FactorLu(Transposed(), order);
+      Operand rows = sides;
+      (rows.view = StridedView::Dense({batch_, 1, n_, sides.view.dims[2]})).offset =
+          sides.view.offset;
+      LowerGather(lowering_, {Kind::kGather, {rows, order}, {out_}});
     } else {
       LowerMap(lowering_, {Kind::kMap, {sides}, {out_}});
     }
@@ -254,7 +190,7 @@ class Lowerer {
             [kind, n = n_](const Blas<T>& blas, Matrix<T> a, Matrix<T> x) {
               const auto divide = [&](cublasFillMode_t fill, cublasOperation_t op,
                                       cublasDiagType_t diagonal) {
-                blas.Solve(CUBLAS_SIDE_RIGHT, fill, op, diagonal, a, x, x.stride, n);
+                blas.Divide(x, x.stride, n, a, fill, op, diagonal);
               };
               if (kind != Kind::kSolve)
                 return divide(

@@ -57,7 +57,8 @@ void Lowering::Lower(const Operation& operation) {
     case kSolve:
     case kSolveLower:
     case kSolveUpper:
-      if (!LowerSmallMatrices(*this, operation)) LowerLargeMatrices(*this, operation);
+      if (!LowerSmallMatrices(*this, operation) && !LowerLargeInverse(*this, operation))
+        LowerLargeMatrices(*this, operation);
   }
 }
 

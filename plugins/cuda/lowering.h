@@ -38,6 +38,7 @@ class Lowering {
 };
 
 void LowerMap(Lowering& lowering, const Operation& operation);
+void LowerFill(Lowering& lowering, const Operand& target, double number);
 void LowerReduction(Lowering& lowering, const Operation& operation);
 void LowerRows(Lowering& lowering, const Operation& operation);
 void LowerDepthwiseGradient(Lowering& lowering, const Operation& operation);
@@ -46,10 +47,12 @@ void LowerSlide(Lowering& lowering, const Operation& operation);
 void LowerPoolGradient(Lowering& lowering, const Operation& operation);
 void LowerGather(Lowering& lowering, const Operation& operation);
 void LowerSegmentSum(Lowering& lowering, const Operation& operation);
-// These return false, having done nothing, if the operation does not suit them.
+// These return false if the operation does not suit them.
 bool LowerToBlas(Lowering& lowering, const Operation& operation);
 bool LowerToDnn(Lowering& lowering, const Operation& operation);
 bool LowerSmallMatrices(Lowering& lowering, const Operation& operation);
+bool LowerLargeInverse(Lowering& lowering, const Operation& operation);
+// Of the matrices that the last two leave.
 void LowerLargeMatrices(Lowering& lowering, const Operation& operation);
 // If the first operations are the turns of a recurrent network, lowers them and returns their
 // number.

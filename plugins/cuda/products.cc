@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cuda/source.h"
+#include "cuda/tiling.h"
 
 namespace runnel::cuda {
 namespace {
@@ -116,72 +117,14 @@ std::optional<Operation> AsMatMul(Operation operation) {
   return operation;
 }
 
-// How a block and its cluster divide the work.
-struct Tiling {
-  Tiling(const Problem& p, const Card& card, int element, int rows, int columns, int parts)
-      : rows(rows),
-        columns(columns),
-        parts(parts),
-        step(128 / element),
-        steps(CeilDiv(p.depth, int64_t{step} * parts)),
-        blocks(p.batch * CeilDiv(p.rows, rows) * CeilDiv(p.columns, columns) * parts) {
-    layers = steps > 2 && rows * columns <= 64 * 64 ? 2 : 1;
-    // Up to eight warps, with parts that are as square as can be.
-    while (layers * warp_rows * warp_columns < 8) {
-      const int high = rows / warp_rows, wide = columns / warp_columns;
-      if (high == 16 && wide == 8) break;
-      (high > 16 && high >= wide ? warp_rows : warp_columns) *= 2;
-    }
-    const auto size = [&](const Side& side, int lines) {
-      return side.depth_is_inner ? lines * (step + 4) : step * (lines + 8);
-    };
-    const int stage = (size(p.left, rows) + size(p.right, columns)) * element;
-    const int sums = layers * rows * (columns + 8) * element;
-    // Half of the memory is left for the next kernel; and with many blocks, they hide each other's
-    // waits.
-    const int room =
-        card.shared_bytes / (blocks > card.processors ? 4 : 2) - 2048 - (parts > 1 ? sums : 0);
-    stages = static_cast<int>(std::min<int64_t>(steps, std::clamp(room / stage, 2, 12)));
-    shared_bytes = parts > 1 ? stages * stage + sums : std::max(stages * stage, sums);
-  }
-
-  int threads() const { return 32 * layers * warp_rows * warp_columns; }
-
-  // An estimate, in a processor's cycles.
-  double Cycles(const Card& card, bool tensor_cores) const {
-    constexpr double kBytesPerCycle = 40, kLeastStep = 120, kMeeting = 900;
-    const double area = rows * columns, loading = (rows + columns) * 128 / kBytesPerCycle;
-    const double arithmetic = area * step / (tensor_cores ? 400 : 40);
-    const double work =
-        static_cast<double>(steps) * std::max(loading, arithmetic) + area * layers / 8 + 100;
-    const auto rounds = static_cast<double>(CeilDiv(blocks, card.processors));
-    return rounds * work + static_cast<double>(steps) * kLeastStep + (parts > 1 ? kMeeting : 0);
-  }
-
-  int rows, columns, parts, step;
-  int64_t steps, blocks;
-  int layers, warp_rows = 1, warp_columns = 1, stages, shared_bytes;
-};
-
-Tiling ChooseTiling(const Problem& p, const Card& card, int element, bool tensor_cores) {
-  Tiling best(p, card, element, 16, 16, 1);
-  for (const int rows : {16, 32, 64, 128}) {
-    for (const int columns : {16, 32, 64}) {
-      for (int parts = 1; parts <= (card.has_clusters() ? 8 : 1); parts *= 2) {
-        const Tiling tiling(p, card, element, rows, columns, parts);
-        if (tiling.shared_bytes <= card.shared_bytes &&
-            tiling.Cycles(card, tensor_cores) < best.Cycles(card, tensor_cores))
-          best = tiling;
-      }
-    }
-  }
-  return best;
-}
-
 void LowerToKernel(Lowering& lowering, const Operation& operation, const Problem& p) {
   const DType dtype = operation.outputs[0].dtype;
-  const Tiling t =
-      ChooseTiling(p, lowering.context.card, ElementSize(dtype), lowering.Rounds(dtype));
+  const int lookups =
+      operation.kind == Kind::kMatMul ? 0 : MostWidth(operation.inputs[0]) / p.left.width;
+  const Tiling t = Tiling::Choose(
+      {p.batch, p.rows, p.columns, p.depth, ElementSize(dtype), lowering.Rounds(dtype),
+       p.left.depth_is_inner, p.right.depth_is_inner, lookups},
+      lowering.context.card);
   Source source(lowering, "product");
   source.Read(operation.inputs[0]);
   source.Read(operation.inputs[1]);

@@ -214,20 +214,12 @@ void WriteConcat(Translator& t, const Call& c) {
   }
 }
 
-// The borders of each axis in turn, and then what they leave.
 void WritePad(Translator& t, const Call& c) {
-  const Ints pads = c.constant(1)->ToInts();
   Operand middle = t.Define(c.outputs[0]);
-  for (int axis = 0; axis < c.out().rank(); ++axis) {
-    const int64_t before = pads[2L * axis], length = c.shape(0)[axis];
-    for (const bool after : {false, true}) {
-      Operation border = {Kind::kMap, {}, {middle}};
-      if (pads[2L * axis + after] == 0) continue;
-      border.outputs[0].view.Narrow(axis, after ? before + length : 0, pads[2L * axis + after]);
-      AddBroadcast(border, t.Read(c.inputs[2]));
-      t.Add(std::move(border));
-    }
-    middle.view.Narrow(axis, before, length);
+  for (const StridedView& border : CutBorders(middle.view, c.constant(1)->ToInts())) {
+    Operation fill = {Kind::kMap, {}, {{middle.array, middle.dtype, border}}};
+    AddBroadcast(fill, t.Read(c.inputs[2]));
+    t.Add(std::move(fill));
   }
   t.Add({Kind::kMap, {t.Read(c.inputs[0])}, {middle}});
 }

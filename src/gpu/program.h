@@ -121,6 +121,19 @@ struct Operation {
   int reduced_axes = 0;
 };
 
+// The borders that `pads`, before and after each axis, take of `view`. They do not overlap, and
+// `view` is narrowed to what they leave.
+inline std::vector<StridedView> CutBorders(StridedView& view, IntSpan pads) {
+  std::vector<StridedView> borders;
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const int64_t before = pads[2L * axis], after = pads[2L * axis + 1], whole = view.dims[axis];
+    if (before > 0) borders.emplace_back(view).Narrow(axis, 0, before);
+    if (after > 0) borders.emplace_back(view).Narrow(axis, whole - after, after);
+    view.Narrow(axis, before, whole - before - after);
+  }
+  return borders;
+}
+
 struct Program {
   // A new dense array.
   Operand Add(DType dtype, const Shape& shape, Array::Place place = Array::Place::kTemporary,

@@ -185,7 +185,7 @@ TEST_F(Gpu, ASessionOutlivesALackOfMemory) {
       ops::Max(root, ops::Softmax(root, ops::Mul(root, x, ops::ExpandDims(root, x, 1))), 0);
   // Past a device's limit, and past the card's memory.
   for (const auto& [options, length] :
-       {std::pair(Divided({16}), 3000), {SessionOptions(), Emulated() ? 8190 : 102'000}}) {
+       {std::pair(Divided({16}), 3000), {SessionOptions(), Emulated() ? 8190 : 400'000}}) {
     const ClientSession session(root, options);
     std::vector<Tensor> out;
     for (int round = 0; round < 2; ++round) {
@@ -254,7 +254,7 @@ TEST_F(Gpu, PreparedCallsTakeDevicePointers) {
 }
 
 TEST_F(Gpu, InversesStayOnTheDevice) {
-  for (const int64_t n : {1, 6, 8, 9, 32, 40, 130, 1100}) {
+  for (const int64_t n : {1, 6, 8, 9, 32, 40, 130, 1100, 4200}) {
     if (n > 128 && Emulated()) continue;
     const Tensor matrices = Noise(DT_DOUBLE, {3, n, n}, 0.4 / std::sqrt(n)),
                  zeros = Tensor::Zeros(DT_DOUBLE, {n, n});

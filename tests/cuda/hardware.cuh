@@ -68,16 +68,25 @@ T FromLane(T x, int lane) {
   return Exchange(x, [&](auto of) { return of(lane); });
 }
 
+inline unsigned LargestInWarp(unsigned x) {
+  return Exchange(x, [](auto of) {
+    unsigned largest = 0;
+    for (int lane = 0; lane < 32; ++lane) largest = of(lane) > largest ? of(lane) : largest;
+    return largest;
+  });
+}
+
 template <bool kPublishes>
 void ArriveInCluster() {
   (*running)->arrive(EmulatedThread::kCluster);
 }
+inline void PublishSharedMemory() {}
 inline void AwaitCluster() { (*running)->await(EmulatedThread::kCluster); }
 
 template <class T>
 T* InBlock(T* address, int rank) {
   return reinterpret_cast<T*>((*running)->shared_of_cluster[rank] +
-                              (reinterpret_cast<char*>(address) - SharedMemory()));
+                              (reinterpret_cast<const char*>(address) - SharedMemory()));
 }
 
 template <int kBytes>

@@ -18,6 +18,8 @@ T FromLane(T x, int lane) {
   return __shfl_sync(~0U, x, lane);
 }
 
+inline unsigned LargestInWarp(unsigned x) { return __reduce_max_sync(~0U, x); }
+
 // Waits until the kernel before this one has ended.
 inline void AwaitPrevious() {
 #if __CUDA_ARCH__ >= 900
@@ -40,6 +42,14 @@ void ArriveInCluster() {
   } else {
     asm volatile("barrier.cluster.arrive.relaxed;");
   }
+#endif
+}
+
+// Before an arrival that does not publish: orders only the writes to this block's shared memory,
+// which does not wait for those to the device's.
+inline void PublishSharedMemory() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
 #endif
 }
 

@@ -1,6 +1,5 @@
 // Turns the row swaps of an LU factorization into a permutation, and checks its diagonal. A thread
-// follows one row through the swaps. With kInverse, the output says where each row went; otherwise,
-// where each came from.
+// follows one row through the swaps. The output says where each came from.
 
 inline void Run(const Arguments& a) {
   const Count i = ThreadInGrid(), matrix = i / kSize, row = i % kSize;
@@ -15,5 +14,5 @@ inline void Run(const Arguments& a) {
     const Count other = Smaller<Count>(swaps[k] - 1, kSize - 1);
     place = place == k ? other : place == other ? k : place;
   }
-  static_cast<RowIndex*>(a.at[2])[kInverse ? i : matrix * kSize + place] = kInverse ? place : row;
+  static_cast<RowIndex*>(a.at[2])[matrix * kSize + place] = row;
 }

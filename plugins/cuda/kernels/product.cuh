@@ -13,8 +13,8 @@ struct Tile {
   static constexpr int kStride = kInner + (Side::kDepthIsInner ? 4 : 8);
   static constexpr int kSize = kOuter * kStride;
 
-  static T At(const T* tile, int line, int depth) {
-    return Side::kDepthIsInner ? tile[line * kStride + depth] : tile[depth * kStride + line];
+  static constexpr int At(int line, int depth) {
+    return Side::kDepthIsInner ? line * kStride + depth : depth * kStride + line;
   }
 
   void Fetch(int step) const {
@@ -51,33 +51,35 @@ using RightTile = Tile<Right, kTileColumns, kColumns>;
 // A warp's part of the tile, in fragments of 16 x 8.
 constexpr int kHigh = kTileRows / kWarpRows / 16, kWide = kTileColumns / kWarpColumns / 8;
 
+// The tiles are given from the warp's first line and depth on.
 template <class Number>
-void AddEightDeep(Number (&sums)[kHigh][kWide][4], const T* left, const T* right, int top, int side,
-                  int depth) {
+void AddEightDeep(Number (&sums)[kHigh][kWide][4], const T* left, const T* right) {
   const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
   if constexpr (kTensorFloat && kSame<Number, float>) {
+    left += LeftTile::At(g, t);
+    right += RightTile::At(g, t);
     unsigned a[kHigh][4], b[kWide][2];
     UNROLL
     for (int i = 0; i < kHigh * 4; ++i)
-      a[i / 4][i % 4] = ToTensorFloat(
-          LeftTile::At(left, top + i / 4 * 16 + i % 2 * 8 + g, depth + i / 2 % 2 * 4 + t));
+      a[i / 4][i % 4] = ToTensorFloat(left[LeftTile::At(i / 4 * 16 + i % 2 * 8, i / 2 % 2 * 4)]);
     UNROLL
     for (int j = 0; j < kWide * 2; ++j)
-      b[j / 2][j % 2] =
-          ToTensorFloat(RightTile::At(right, side + j / 2 * 8 + g, depth + j % 2 * 4 + t));
+      b[j / 2][j % 2] = ToTensorFloat(right[RightTile::At(j / 2 * 8, j % 2 * 4)]);
     UNROLL
     for (int k = 0; k < kHigh * kWide; ++k)
       AddTensorProduct(sums[k / kWide][k % kWide], a[k / kWide], b[k % kWide]);
   } else {
-#pragma unroll 2
-    for (int k = depth; k < depth + 8; ++k) {
+    left += LeftTile::At(g, 0);
+    right += RightTile::At(2 * t, 0);
+    UNROLL
+    for (int k = 0; k < 8; ++k) {
       UNROLL
       for (int i = 0; i < kHigh * 2; ++i) {
-        const T x = LeftTile::At(left, top + i * 8 + g, k);
+        const T x = left[LeftTile::At(i * 8, k)];
         UNROLL
         for (int j = 0; j < kWide * 2; ++j) {
           T& sum = sums[i / 2][j / 2][i % 2 * 2 + j % 2];
-          sum = fma(x, RightTile::At(right, side + j / 2 * 8 + 2 * t + j % 2, k), sum);
+          sum = fma(x, right[RightTile::At(j / 2 * 8 + j % 2, k)], sum);
         }
       }
     }
@@ -142,9 +144,11 @@ inline void Run(const Arguments& a) {
       right.Fetch(step + kAhead);
     }
     EndGroupOfCopies();
+    const T* own_left = left.Stage(step) + LeftTile::At(top, 8 * layer);
+    const T* own_right = right.Stage(step) + RightTile::At(side, 8 * layer);
     UNROLL
     for (int depth = 0; depth < kStep; depth += 8 * kWarpLayers)
-      AddEightDeep(sums, left.Stage(step), right.Stage(step), top, side, depth + 8 * layer);
+      AddEightDeep(sums, own_left + LeftTile::At(0, depth), own_right + RightTile::At(0, depth));
   }
 
   kParts > 1 ? AwaitCluster() : SyncBlock();
