@@ -17,14 +17,23 @@ class Device : public gpu::Device {
         memory_(std::make_shared<Memory>(options.card, options.memory_limit)) {}
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
-  ~Device() override { memory_->Close(); }
+  ~Device() override {
+    memory_->Close();
+    if (!context_) return;
+    Catching([&] {
+      const CardScope scope(card());
+      context_ = nullptr;
+    }).IgnoreError();
+  }
 
   int card() const override { return options_.card; }
   std::shared_ptr<void> Allocate(int64_t bytes) override { return memory_->Allocate(bytes); }
 
   std::unique_ptr<gpu::Executable> Compile(gpu::Program program) override {
     const CardScope scope(card());
-    std::call_once(opened_, [&] { context_.emplace(card_, options_, memory_, parallel_); });
+    std::call_once(opened_, [&] {
+      context_ = std::make_unique<Context>(card_, options_, memory_, parallel_);
+    });
     return MakeExecutable(*context_, std::move(program));
   }
 
@@ -34,7 +43,7 @@ class Device : public gpu::Device {
   const gpu::Backend::Parallel parallel_;
   const std::shared_ptr<Memory> memory_;
   std::once_flag opened_;
-  std::optional<Context> context_;
+  std::unique_ptr<Context> context_;
 };
 
 class Backend : public gpu::Backend {

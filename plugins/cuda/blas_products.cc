@@ -49,7 +49,8 @@ bool Join(StridedView& view, int first, int last) {
 
 struct Multiplication {
   void Set(cublasLtMatmulDescAttributes_t attribute, const auto& value) const {
-    Check(cublasLtMatmulDescSetAttribute(descriptor, attribute, &value, sizeof value));
+    Check(cublasLtMatmulDescSetAttribute(descriptor, attribute, static_cast<const void*>(&value),
+                                         sizeof value));
   }
 
   Descriptor descriptor;

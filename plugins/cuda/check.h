@@ -30,7 +30,8 @@ void Check(cusolverStatus_t status, Caller caller = {});
 template <class Handle, auto kDestroy>
 class Owned {
  public:
-  operator Handle() const { return handle_.get(); }
+  Handle get() const { return handle_.get(); }
+  operator Handle() const { return get(); }
 
   // Calls create(&handle, arguments...).
   template <class Create, class... Arguments>

@@ -58,7 +58,7 @@ char* Context::Staging(int64_t bytes) {
     staging_ = Pinned::Make(cudaHostAlloc, size, cudaHostAllocMapped);
     staging_bytes_ = static_cast<int64_t>(size);
   }
-  return static_cast<char*>(static_cast<void*>(staging_));
+  return static_cast<char*>(staging_.get());
 }
 
 void Context::CopyOnHost(void* to, const void* from, int64_t bytes) const {

@@ -58,7 +58,7 @@ class Context {
   const Stream stream;
   // As in the kernels' Arguments.
   int* faulted() const { return static_cast<int*>(faulted_.get()); }
-  int64_t* fault() const { return static_cast<int64_t*>(static_cast<void*>(fault_)); }
+  int64_t* fault() const { return static_cast<int64_t*>(fault_.get()); }
 
  private:
   using Pinned = Owned<void*, cudaFreeHost>;

@@ -25,11 +25,12 @@ class Node {
   template <class T>
   Node& SetAll(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
                const std::vector<T>& values) {
-    Check(cudnnBackendSetAttribute(get(), name, type, std::ssize(values), values.data()));
+    Check(cudnnBackendSetAttribute(get(), name, type, std::ssize(values),
+                                   static_cast<const void*>(values.data())));
     return *this;
   }
   Node& Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, auto value) {
-    Check(cudnnBackendSetAttribute(get(), name, type, 1, &value));
+    Check(cudnnBackendSetAttribute(get(), name, type, 1, static_cast<const void*>(&value)));
     return *this;
   }
   Node& Set(cudnnBackendAttributeName_t name, const Ints& values) {
@@ -51,7 +52,8 @@ class Node {
   std::vector<T> Get(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
                      std::vector<T> room) const {
     int64_t count = 0;
-    Check(cudnnBackendGetAttribute(get(), name, type, std::ssize(room), &count, room.data()));
+    Check(cudnnBackendGetAttribute(get(), name, type, std::ssize(room), &count,
+                                   static_cast<void*>(room.data())));
     room.resize(std::min<size_t>(count, room.size()));
     return room;
   }

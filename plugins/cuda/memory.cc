@@ -62,7 +62,12 @@ void Memory::Give(void* block, int64_t bytes) {
 
 // A failure is ignored for the same reason as in Owned.
 void Memory::FreeKept() {
-  for (const auto& [bytes, block] : std::exchange(kept_, {})) cudaFree(block);
+  if (kept_.empty()) return;
+  Catching([&] {
+    const CardScope scope(card_);
+    for (const auto& [bytes, block] : kept_) cudaFree(block);
+  }).IgnoreError();
+  kept_.clear();
   kept_bytes_ = 0;
 }
 

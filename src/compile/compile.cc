@@ -16,9 +16,10 @@ Value* Deliver(const Program& program, Compilation& compilation, BlockBuilder& b
     target = devices.gpu(compilation.device = program.fetch_devices[index]);
     if (!target) return value;
     Require(IsPlain(value->dtype), "a GPU cannot hold {}", value->dtype);
-  } else if (!compilation.environment.results_stay || !value->producer || !IsPlain(value->dtype) ||
-             !devices.gpu(compilation.device = value->producer->device)) {
-    return value;
+  } else {
+    if (!compilation.environment.results_stay || !value->producer) return value;
+    compilation.device = value->producer->device;
+    if (!IsPlain(value->dtype) || !devices.gpu(compilation.device)) return value;
   }
   b.guard = value->producer ? value->producer->guard : nullptr;
   return b.Emit("_ToGpu", {value}, {}, target)[0];

@@ -89,7 +89,8 @@ Devices::Devices(const ConfigProto& config, int task, int tasks)
         {names_.back().ToString(), "CPU", kNominalMemory, in_cluster_ ? 1 : NewIncarnation()});
   }
   gpus_.resize(list_.size());
-  if (in_cluster_) return;
+  sought_gpus_ = !in_cluster_ && AllowsGpus(config);
+  if (!sought_gpus_) return;
   for (const gpu::DeviceOptions& options : LogicalGpus(config)) {
     names_.push_back({job, "GPU", 0, 0, per_task_++ - count});
     list_.push_back({names_.back().ToString(), "GPU", options.memory_limit, NewIncarnation()});
@@ -111,7 +112,7 @@ int Devices::Find(const DeviceName& name) const {
 int Devices::Get(std::string_view name) const {
   const DeviceName parsed = DeviceName::Parse(name);
   if (const int device = Find(parsed); device >= 0) return device;
-  const Status loaded = parsed.type == "GPU" ? Catching(gpu::GetBackend) : Status();
+  const Status loaded = sought_gpus_ && parsed.type == "GPU" ? Catching(gpu::GetBackend) : Status();
   Fail(Code::kInvalidArgument, "there is no device '{}', only {}{}{}", name,
        fmt::join(list_ | std::views::transform(&DeviceAttributes::name), ", "),
        loaded.ok() ? "" : "; ", loaded.message());

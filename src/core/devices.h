@@ -66,6 +66,7 @@ class Devices {
   bool soft_;
   bool counted_;
   bool in_cluster_;
+  bool sought_gpus_;
   int per_task_;
   int own_;
   int preferred_;

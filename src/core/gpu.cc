@@ -8,10 +8,7 @@
 namespace runnel::gpu {
 namespace {
 
-Backend* Load() {
-  // Without a driver, the plug-in's own libraries are not worth their loading time.
-  if (dlopen("libcuda.so.1", RTLD_LAZY) == nullptr)
-    Fail(Code::kFailedPrecondition, "there is no NVIDIA driver ({})", dlerror());
+Backend* LoadPlugin() {
   void* plugin = dlopen("librunnel-cuda.so", RTLD_NOW);
   void* open = plugin ? dlsym(plugin, "Runnel_OpenGpuBackend") : nullptr;
   if (open == nullptr) {
@@ -33,9 +30,17 @@ struct Loaded {
     return *loaded;
   }
 
+  Loaded() {
+    // Without a driver, the plug-in's own libraries are not worth their loading time.
+    status = dlopen("libcuda.so.1", RTLD_LAZY)
+                 ? Catching([this] { backend = LoadPlugin(); })
+                 : Status(Code::kFailedPrecondition,
+                          fmt::format("there is no NVIDIA driver ({})", dlerror()));
+  }
+
   pid_t process = getpid();
   Backend* backend = nullptr;
-  Status status = Catching([this] { backend = Load(); });
+  Status status;
 };
 
 }  // namespace

@@ -67,7 +67,7 @@ bool tensor_float_32_execution_enabled() {
 std::vector<gpu::DeviceOptions> LogicalGpus(const ConfigProto& config) {
   const GPUOptions& options = config.gpu_options;
   const int32_t* most = Find(config.device_count, "GPU");
-  const gpu::Backend* backend = most && *most == 0 ? nullptr : gpu::FindBackend();
+  const gpu::Backend* backend = gpu::FindBackend();
   if (backend == nullptr || backend->cards().empty()) return {};
   std::vector<int> cards = VisibleCards(options.visible_device_list, backend->cards());
   if (most && *most > 0 && *most < std::ssize(cards)) cards.resize(*most);

@@ -102,6 +102,7 @@ TensorShapeProto ToProto(const Shape& shape) {
 }
 
 TensorProto ToProto(const Tensor& tensor) {
+  if (tensor.on_gpu()) return ToProto(tensor.OnHost());
   Require(!IsHandle(tensor.dtype()), "a {} tensor cannot be stored", tensor.dtype());
   TensorProto proto = {.dtype = tensor.dtype(), .tensor_shape = ToProto(tensor.shape())};
   if (tensor.dtype() == DType::kString) {

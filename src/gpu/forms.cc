@@ -46,7 +46,8 @@ int AddBroadcast(Operation& operation, Operand operand) {
 }
 
 Operand ChainInput(Translator& t, const MapChain& chain, size_t i, const Value* value) {
-  return chain.views[i] ? t.Read(value, *chain.views[i]) : t.Read(value);
+  const std::optional<StridedView>& view = chain.views[i];
+  return view ? t.Read(value, *view) : t.Read(value);
 }
 
 constexpr const char* kDivisionFault = "integer division by zero";
@@ -108,7 +109,7 @@ void AddWithEpilogue(Translator& t, const Call& c, Operation operation) {
   }
   std::vector<int> values(fused.chain ? fused.chain->views.size() : 0);
   for (int i = 0, next = fused.first_chain_input; i < std::ssize(values); ++i) {
-    if (i != fused.chain_result)
+    if (fused.chain && i != fused.chain_result)
       values[i] = AddBroadcast(operation, ChainInput(t, *fused.chain, i, c.inputs[next++]));
   }
   for (const auto& [op, input] : terms) operation.Then(op, input);
@@ -293,6 +294,9 @@ bool Always(const Call& /*c*/) { return true; }
 bool OfFloats(const Call& c) { return IsFloating(c.dtype(0)); }
 bool OfReals(const Call& c) { return GetBackend().HasFormula("Less", c.dtype(0)); }
 
+// A narrower index may not hold the position.
+bool FindsPosition(const Call& c) { return OfReals(c) && ElementSize(c.out_dtype()) >= 4; }
+
 struct Form {
   std::string_view op;
   bool (*applies)(const Call&);
@@ -341,8 +345,8 @@ constexpr Form kForms[] = {
     {"Prod", OfReals, WriteReduction<Kind::kProduct>},
     {"Max", OfReals, WriteReduction<Kind::kMax>},
     {"Min", OfReals, WriteReduction<Kind::kMin>},
-    {"ArgMax", OfReals, WriteReduction<Kind::kArgMax>},
-    {"ArgMin", OfReals, WriteReduction<Kind::kArgMin>},
+    {"ArgMax", FindsPosition, WriteReduction<Kind::kArgMax>},
+    {"ArgMin", FindsPosition, WriteReduction<Kind::kArgMin>},
     {"Softmax", OfFloats, WritePlain<Kind::kSoftmax>},
     {"LogSoftmax", OfFloats, WritePlain<Kind::kLogSoftmax>},
     {"_LayerNorm", OfFloats, WriteLayerNorm},

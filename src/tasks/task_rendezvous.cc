@@ -33,7 +33,7 @@ Status TaskRendezvous::Send(const ParsedKey& key, const Args& args, const Tensor
                          .step = step_,
                          .numbers = {is_dead},
                          .text = key.full_key,
-                         .tensor = is_dead ? Tensor() : value});
+                         .tensor = is_dead ? Tensor() : value.OnHost()});
   });
 }
 

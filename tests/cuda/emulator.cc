@@ -53,7 +53,8 @@ struct Cards {
   bool Has(const void* address) const { return address >= visible && address < visible + kRange; }
   template <class T>
   T* Real(T* address) const {
-    return Has(address) ? static_cast<char*>(const_cast<void*>(address)) + kRange : address;
+    return Has(address) ? visible + kRange + (static_cast<const char*>(address) - visible)
+                        : address;
   }
   const Block& BlockOf(const void* address) const {
     return std::prev(blocks.upper_bound(static_cast<const char*>(address)))->second;
