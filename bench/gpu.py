@@ -125,7 +125,8 @@ def inverse_calls(name: str, with_peers: bool) -> dict[str, Call]:
             torch.cuda.synchronize(),
         )
 
-    # For potri the peers start from the factor, and Runnel from the matrix.
+    # For potri the peers start from the factor, and Runnel from the matrix. It factors a large one
+    # by cuSOLVER too, so that part is timed alone.
     factor = torch.linalg.cholesky(a) if positive else None
     for library in ("cusolver", "magma") if with_peers else ():
         if library == "cusolver" and positive and batch > 1:
@@ -133,6 +134,8 @@ def inverse_calls(name: str, with_peers: bool) -> dict[str, Call]:
         calls[library] = by(
             library, lambda: torch.cholesky_inverse(factor) if positive else torch.linalg.inv_ex(a)
         )
+    if positive and with_peers and batch == 1:
+        calls["factoring"] = by("cusolver", lambda: torch.linalg.cholesky_ex(a))
     return calls
 
 

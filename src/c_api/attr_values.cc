@@ -1,6 +1,7 @@
 #include "c_api/attr_values.h"
 
 #include "format/codec.h"
+#include "graph/signature.h"
 
 namespace runnel {
 
@@ -34,7 +35,7 @@ AttrValue ParsedValue(const void* proto, size_t length) {
 TF_AttrType ToAttrType(std::string_view kind) {
   constexpr std::string_view kKinds[] = {"string", "int",    "float",       "bool", "type",
                                          "shape",  "tensor", "placeholder", "func"};
-  if (kind.starts_with("list(")) kind = kind.substr(5, kind.size() - 6);
+  kind = ElementKind(kind);
   const auto* found = std::ranges::find(kKinds, kind);
   Require(found != std::end(kKinds), "the attribute is {}, of no known kind", kind);
   return static_cast<TF_AttrType>(found - kKinds);

@@ -85,7 +85,7 @@ AttrValue ParseDefault(TextScanner& scanner, std::string_view kind) {
     AttrValue::List& list = Present(value.list);
     scanner.Expect('[');
     for (; !scanner.Accept(']'); scanner.Accept(',')) {
-      const AttrValue element = ParseDefault(scanner, kind.substr(5, kind.size() - 6));
+      const AttrValue element = ParseDefault(scanner, ElementKind(kind));
       if (element.i) list.i.push_back(*element.i);
       if (element.f) list.f.push_back(*element.f);
       if (element.type) list.type.push_back(*element.type);

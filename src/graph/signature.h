@@ -19,4 +19,9 @@ namespace runnel {
 // more.
 OpDef ParseSignature(std::string_view signature);
 
+// "int" for the kinds "list(int)" and "int".
+constexpr std::string_view ElementKind(std::string_view kind) {
+  return kind.starts_with("list(") ? kind.substr(5, kind.size() - 6) : kind;
+}
+
 }  // namespace runnel

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "format/letter_case.h"
 #include "kernels/resample.h"
 #include "ops/family.h"
 #include "ops/resize.h"
@@ -47,8 +48,7 @@ constexpr Filter kFilters[] = {
 };
 
 const Filter& FilterOf(const Call& c) {
-  std::string name = c.String("kernel_type");
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  const std::string name = Lowercase(c.String("kernel_type"));
   const Filter* filter = std::ranges::find(kFilters, name, &Filter::name);
   Require(filter != std::end(kFilters), "'{}' is not a kernel_type", name);
   return *filter;

@@ -6,6 +6,7 @@
 
 #include "cli/doc/spelling.h"
 #include "cli/doc/text.h"
+#include "graph/signature.h"
 #include "runnel/attrs.h"
 
 namespace runnel::doc {
@@ -46,7 +47,7 @@ Strings SetterArguments(const OpDef::Attr& attr) {
 std::string Setter(std::string_view kind) {
   if (kind == "func") return "FuncName";
   if (kind == "list(func)") return "ValueProto";
-  if (kind.starts_with("list(")) return Setter(kind.substr(5, kind.size() - 6)) + "List";
+  if (kind.starts_with("list(")) return Setter(ElementKind(kind)) + "List";
   return SetterName(std::string(kind), "");
 }
 

@@ -11,6 +11,7 @@
 #include "graph/attrs.h"
 #include "graph/make_function.h"
 #include "graph/op.h"
+#include "graph/signature.h"
 #include "runnel/node_builder.h"
 
 namespace runnel::doc {
@@ -210,7 +211,7 @@ class Program {
     if (kind.starts_with("list(")) {
       Present(value.list);
       for (const Expression& item : e.items)
-        AppendToList(Attribute(item, kind.substr(5, kind.size() - 6)), &value);
+        AppendToList(Attribute(item, ElementKind(kind)), &value);
     }
     return value;
   }

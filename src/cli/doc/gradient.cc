@@ -3,6 +3,7 @@
 #include "cli/doc/text.h"
 #include "gradients/backpropagate.h"
 #include "graph/attrs.h"
+#include "graph/signature.h"
 
 namespace runnel::doc {
 namespace {
@@ -33,7 +34,7 @@ AttrValue MadeUp(const OpDef& op, const OpDef::Attr& attr, std::string_view kind
     // A list of ints is a window or strides, with an entry for each axis.
     const int64_t length = kind == "list(int)" ? 4 : 1;
     for (int64_t i = 0; i < std::max(attr.minimum, length); ++i)
-      AppendToList(MadeUp(op, attr, kind.substr(5, kind.size() - 6)), &value);
+      AppendToList(MadeUp(op, attr, ElementKind(kind)), &value);
   }
   return value;
 }

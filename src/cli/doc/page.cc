@@ -9,6 +9,7 @@
 #include "cli/doc/text.h"
 #include "cli/output/readable.h"
 #include "graph/attrs.h"
+#include "graph/signature.h"
 
 namespace runnel::doc {
 namespace {
@@ -104,7 +105,7 @@ std::pair<ptrdiff_t, int> PlaceOfDType(const std::string& name) {
 // What an attribute may be.
 std::string Domain(const OpDef::Attr& attr) {
   const bool is_list = attr.type.starts_with("list(");
-  std::string text = is_list ? attr.type.substr(5, attr.type.size() - 6) : attr.type;
+  std::string text(ElementKind(attr.type));
   if (text == "type") text = is_list ? "any dtypes" : "any dtype";
   if (text == "func") text = "function";
   if (const AttrValue* allowed = attr.allowed_values.get()) {
