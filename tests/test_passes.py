@@ -175,6 +175,18 @@ def test_strips_carry_rows_of_large_images(runnel, monkeypatch, seed):
     assert_passes_keep_answers(model, runnel, monkeypatch, (1, 3))
 
 
+@pytest.mark.parametrize("shape", [(150, 61, 70, 3), (1, 1500, 431, 3)])
+def test_strips_of_a_large_input_still_fit_a_cache(runnel, cli, tmp_path, monkeypatch, shape):
+    model = Model(lambda x: nn.max_pool2d(tf.tanh(pointwise(x, 16)), 3, 2, "SAME"), [f(*shape)])
+    (tmp_path / "graph.pb").write_bytes(model.bytes)
+    np.save(tmp_path / "x.npy", f(*shape))
+    options = ["--threads", 1, "--seconds", 0.01]
+    printed = cli("profile", "graph.pb", "-i", "x.npy", *options, cwd=tmp_path).stdout
+    strips = int(printed.partition("_Strips(1 x ")[2].partition(":")[0])
+    assert 4 * 16 * np.prod(shape[:-1]) / strips < 1 << 20
+    assert_passes_keep_answers(model, runnel, monkeypatch, (1, 3))
+
+
 def recur_with_gates(steps, units, kind="lstm"):
     """All the states of an LSTM or a GRU, whose inputs are `steps`."""
     width = units * {"lstm": 4, "gru": 3}[kind]

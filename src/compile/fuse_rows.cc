@@ -14,7 +14,8 @@ namespace runnel {
 namespace {
 
 constexpr size_t kLongestRun = 40;
-constexpr int64_t kMostStripsPerThread = 16;
+// Each call is compiled once for each strip. This bounds their product on one thread.
+constexpr int64_t kMostCallsPerThread = 640;
 // What one value of a strip, or all its weights, may take of a second-level cache.
 constexpr double kCacheBytes = 256 << 10;
 // With this many rows, a product's arithmetic hides the fetching of its weights.
@@ -84,7 +85,7 @@ class Candidate {
   Cut BestCut() const {
     const int64_t threads = ThreadsFor(work_);
     const auto most =
-        std::min({kMostStripsPerThread, strips_.units() / threads,
+        std::min({kMostCallsPerThread / std::ssize(strips_), strips_.units() / threads,
                   static_cast<int64_t>(widest_ / static_cast<double>(threads) / kCacheBytes) + 1});
     Cut best;
     if (most == 0 || (threads == 1 && most == 1)) return best;
