@@ -28,18 +28,19 @@ test: package $(VENV)/ready
 	cmake --build --preset release
 	CUDA_VISIBLE_DEVICES= build/bin/unit_tests --gtest_brief=1
 	CUDA_VISIBLE_DEVICES= build/bin/api_tests --gtest_brief=1
-	$(VENV)/bin/python -m pytest -q
+	$(VENV)/bin/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: cuda $(LINT_VENV)/ready
 	@tools/install-packages.sh build test lint java octave mpi
-	cmake --preset lint $(CUDA_OPTIONS) -DRUNNEL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(LINT_VENV)/bin/python
+	cmake --fresh --preset lint $(CUDA_OPTIONS) -DRUNNEL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(LINT_VENV)/bin/python
 	$(call sources,'*.h' '*.cuh' '*.c' '*.cc') | xargs clang-format-19 --dry-run --Werror
 	$(LINT_VENV)/bin/ruff check
 	$(LINT_VENV)/bin/ruff format --check
 	$(LINT_VENV)/bin/mypy
 	rubocop --cache false --format quiet
 	$(MAKE) -C bindings/java lint
-	$(call sources,'*.c' '*.cc') | xargs -n 1 -P $$(nproc) clang-tidy-19 -p build-lint --quiet
+	ninja -C build-lint -t targets all | grep -o '^[^:]*\.pch' | xargs ninja -C build-lint
+	$(call sources,'*.c' '*.cc') | xargs -n 1 -P $$(nproc) clang-tidy-22 -p build-lint --quiet
 
 format: $(LINT_VENV)/ready
 	@tools/install-packages.sh lint java

@@ -14,9 +14,7 @@ target_link_libraries(runnel_runtime PUBLIC
   runnel_deps::libjpeg runnel_deps::libpng runnel_deps::protozero runnel_deps::re2 runnel_deps::snappy
   runnel_deps::zlib Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(runnel_runtime runnel_re2)
-target_precompile_headers(runnel_runtime PRIVATE
-  <algorithm> <atomic> <cmath> <functional> <map> <memory> <mutex> <numeric> <optional> <span>
-  <string> <unordered_map> <variant> <vector> <fmt/core.h>)
+target_precompile_headers(runnel_runtime PRIVATE ${common_headers})
 
 set_source_files_properties(format/regex.cc PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS RUNNEL_RE2_NAME="${re2_name}")

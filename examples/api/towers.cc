@@ -5,6 +5,7 @@
 //
 // SHARES divides each card into so many devices. Without a GPU, so many CPU devices stand in.
 #include <iomanip>
+#include <sstream>
 
 #include "check.h"
 #include "runnel/client_session.h"
@@ -31,7 +32,11 @@ std::vector<std::string> TowerDevices(const SessionOptions& options) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const int shares = argc > 1 ? std::max(1, std::atoi(argv[1])) : 1;
+  int shares = 1;
+  if (argc > 1 && (!(std::istringstream(argv[1]) >> shares) || shares < 1)) {
+    std::cerr << "SHARES must be a number, 1 or more\n";
+    return 2;
+  }
   SessionOptions options;
   options.config.gpu_options.experimental.num_virtual_devices_per_gpu = shares;
   options.config.device_count = {{.key = "CPU", .value = shares}};

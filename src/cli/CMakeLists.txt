@@ -10,4 +10,7 @@ add_executable(Runnel::command ALIAS runnel)
 target_link_libraries(runnel PRIVATE runnel_inputs runnel_runtime runnel_deps::cli11)
 set_target_properties(runnel PROPERTIES
   EXPORT_NAME command INSTALL_RPATH $ORIGIN/../lib/runnel BUILD_WITH_INSTALL_RPATH ON)
+foreach(target runnel_inputs runnel)
+  target_precompile_headers(${target} PRIVATE ${common_headers} <filesystem> <fmt/format.h>)
+endforeach()
 add_subdirectory(doc)

@@ -36,15 +36,16 @@ void Kill(Call& call) {
 
 // Writes to a tensor array that nothing else uses have no effect.
 void KillUnreadArrays(Block& block) {
-  std::unordered_map<const Value*, std::vector<Call*>> writes;
+  std::vector<Call*> writes;
+  std::unordered_map<const Value*, int64_t> counts;
   for (Call* call : block.calls) {
-    if (!call->dead && call->Is("_WriteArray") && call->inputs[0]->From("_NewArray"))
-      writes[call->inputs[0]].push_back(call);
+    if (call->dead || !call->Is("_WriteArray") || !call->inputs[0]->From("_NewArray")) continue;
+    writes.push_back(call);
+    ++counts[call->inputs[0]];
   }
-  for (const auto& [array, calls] : writes) {
-    if (array->uses != std::ssize(calls)) continue;
-    for (Call* call : calls) Kill(*call);
-  }
+  std::erase_if(writes,
+                [&](Call* call) { return call->inputs[0]->uses != counts[call->inputs[0]]; });
+  for (Call* call : writes) Kill(*call);
 }
 
 }  // namespace

@@ -188,7 +188,7 @@ cudaError_t Enqueue(const std::function<void()>& work) {
 
 int Capability() {
   const char* setting = std::getenv("EMULATOR_CAPABILITY");
-  return setting ? std::atoi(setting) : 90;
+  return setting ? std::stoi(setting) : 90;
 }
 
 template <class Handle>
@@ -237,6 +237,7 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library, co
         "-fsanitize-undefined-trap-on-error -fPIC -shared -nostdlib -I'" EMULATED_HARDWARE
         "' -I'" KERNELS "' '" +
         own + ".cc' -o '" + own + "' -lgcc";
+    // NOLINTNEXTLINE(bugprone-command-processor): the build and the tests name all these paths.
     if (std::system(command.c_str()) != 0) return cudaErrorInvalidSource;
     std::filesystem::rename(own, stem + ".so");
   }
