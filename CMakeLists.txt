@@ -20,6 +20,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runnel)
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 
 add_subdirectory(src)
 add_subdirectory(src/cli)

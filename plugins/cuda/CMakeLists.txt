@@ -20,15 +20,7 @@ cmake_path(GET RUNNEL_libnvrtc.so.13 PARENT_PATH folder)
 file(GLOB builtins ${folder}/libnvrtc-builtins.so.13.?)
 list(APPEND libraries -Wl,--push-state,--no-as-needed ${builtins} -Wl,--pop-state)
 
-# A change to a kernel configures the build again.
-file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cuh)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernels})
-foreach(path IN LISTS kernels)
-  file(READ ${path} text)
-  cmake_path(GET path FILENAME name)
-  string(APPEND entries "      {\"${name}\", R\"kernel(${text})kernel\"},\n")
-endforeach()
-configure_file(kernel_files.cc.in kernel_files.cc @ONLY)
+runnel_embed_files(kernel_files.cc kernels/*.cuh)
 
 # The runtime hides its symbols, so the plug-in has its own copy of the few parts that both use.
 set(shared bundled/fmt core/dtype core/error core/shape core/status kernels/strided_view compile/arena_layout)
