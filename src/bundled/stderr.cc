@@ -2,7 +2,7 @@
 // the variable `stderr`. The linker's --wrap gives a shared library such a copy too: this one.
 #include <cstdio>
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier): the linker chooses these names.
 extern "C" {
 extern std::FILE* __real_stderr;
 [[gnu::visibility("hidden")]] std::FILE* __wrap_stderr = nullptr;
@@ -10,4 +10,4 @@ extern std::FILE* __real_stderr;
 
 // Before any other initializer, which may copy it.
 [[gnu::constructor(101)]] static void CopyStderr() { __wrap_stderr = __real_stderr; }
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(clang-diagnostic-reserved-identifier)

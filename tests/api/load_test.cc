@@ -13,7 +13,7 @@
 #include "runnel/variables.h"
 
 // Sanitizers replace the allocator, and keep their own count.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier, readability-identifier-naming)
 extern "C" [[gnu::weak]] size_t __sanitizer_get_current_allocated_bytes();
 
 namespace runnel {

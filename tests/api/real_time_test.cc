@@ -25,10 +25,10 @@ Function* Next(Function* /*own*/, const char* name) {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier)
 extern "C" void* __libc_malloc(size_t size);
 extern "C" void __libc_free(void* block);
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(clang-diagnostic-reserved-identifier)
 
 extern "C" void* malloc(size_t size) noexcept {
   ++allocations;

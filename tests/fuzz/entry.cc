@@ -34,12 +34,12 @@ std::string ScratchPath(std::string_view name) { return fmt::format("{}-{}", get
 
 using runnel::fuzz::chosen;
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier, readability-identifier-naming)
 extern "C" void* __real_malloc(size_t size);
 extern "C" void* __wrap_malloc(size_t size) {
   return runnel::fuzz::capped && size > runnel::fuzz::kMostBytes ? nullptr : __real_malloc(size);
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(clang-diagnostic-reserved-identifier, readability-identifier-naming)
 
 // AddressSanitizer's own would end the process rather than throw.
 void* operator new(size_t size) {
