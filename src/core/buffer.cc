@@ -20,15 +20,19 @@ namespace {
 // Up to this size, the machine is not asked how much memory it has.
 constexpr int64_t kModestBytes = 64 << 20;
 
-// Huge pages make the first touch of a large buffer several times cheaper, and spare the TLB.
-void PreferHugePages(void* data, size_t bytes) {
-  constexpr size_t kHugePage = 2 << 20;
-  if (std::align(kHugePage, kHugePage, data, bytes)) {
-    madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  }
+// For the whole units in a block.
+void Advise(void* data, size_t bytes, size_t unit, int advice) {
+  if (std::align(unit, unit, data, bytes)) madvise(data, bytes / unit * unit, advice);
 }
 
+// Huge pages make the first touch of a large buffer several times cheaper, and spare the TLB.
+void PreferHugePages(void* data, size_t bytes) { Advise(data, bytes, 2 << 20, MADV_HUGEPAGE); }
+
+// No system's pages are larger than this unit.
+void DropPages(void* data, size_t bytes) { Advise(data, bytes, 64 << 10, MADV_DONTNEED); }
+
 constinit thread_local BufferPool* pool_in_use = nullptr;
+constinit thread_local bool returning_memory = false;
 
 constexpr size_t kLargeBytes = 256 << 10;
 std::atomic<bool> freed_large = false;
@@ -87,6 +91,7 @@ void* Allocate(size_t bytes) {
 }
 
 void Free(void* block, size_t bytes) {
+  if (bytes >= kLargeBytes && returning_memory) DropPages(block, bytes);
   Recycler* large = RecyclerFor(bytes);
   large ? large->Give(block, bytes) : std::free(block);
 }
@@ -101,6 +106,13 @@ void RecycleLargeBuffers() {
 void ReturnFreedMemory() {
   if (Recycler* large = recycler) large->Clear();
   if (freed_large.exchange(false, std::memory_order_relaxed)) malloc_trim(0);
+}
+
+ReturningMemory::ReturningMemory() : saved_(std::exchange(returning_memory, true)) {}
+
+ReturningMemory::~ReturningMemory() {
+  returning_memory = saved_;
+  ReturnFreedMemory();
 }
 
 BufferPool::Use::Use(BufferPool& pool) : saved_(std::exchange(pool_in_use, &pool)) {}

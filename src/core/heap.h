@@ -7,6 +7,19 @@ namespace runnel {
 // in use.
 void ReturnFreedMemory();
 
+// Ends with that call. It cannot reach the end of another thread's heap, so until then the buffers
+// that this thread frees give up their pages themselves.
+class ReturningMemory {
+ public:
+  ReturningMemory();
+  ReturningMemory(const ReturningMemory&) = delete;
+  ReturningMemory& operator=(const ReturningMemory&) = delete;
+  ~ReturningMemory();
+
+ private:
+  bool saved_;
+};
+
 // From now on, large buffers are kept for reuse until that is called. Tensors from other tasks
 // cannot lie in an arena, and fresh pages cost as much as the transfer that fills them.
 void RecycleLargeBuffers();

@@ -89,10 +89,10 @@ struct Session::State {
     if (closing.IsCancelled()) Fail(Code::kCancelled, "the session has been closed");
   }
 
-  // First, so that it acts when the rest has gone.
-  struct Trimmer {
-    ~Trimmer() { ReturnFreedMemory(); }
-  } trimmer;
+  ~State() { returning_memory.emplace(); }
+
+  // First, so that it lasts until the rest has gone.
+  std::optional<ReturningMemory> returning_memory;
   std::atomic<bool> created;
   const std::shared_ptr<Graph> graph;
   const int64_t timeout_ms;
