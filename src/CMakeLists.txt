@@ -35,7 +35,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_
   set(spill_to_memory -mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec
       -ffixed-k0 -ffixed-k3 -ffixed-k4 -ffixed-k5 -ffixed-k6 -ffixed-k7)
   set_source_files_properties(
-    kernels/depthwise.cc kernels/product_tiles.cc kernels/winograd_transforms.cc
+    kernels/depthwise.cc kernels/product_skipping.cc kernels/product_tiles.cc
+    kernels/winograd_transforms.cc
     PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "${spill_to_memory}")
 endif()
 

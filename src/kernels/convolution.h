@@ -6,9 +6,20 @@
 #include "core/buffer.h"
 #include "core/tensor.h"
 #include "kernels/epilogue.h"
+#include "kernels/finiteness.h"
 #include "kernels/window.h"
 
 namespace runnel {
+
+// What Convolution::Pack() has made.
+template <class T>
+struct PackedFilter {
+  explicit PackedFilter(const Tensor& packed)
+      : data(packed.data<T>()), finiteness(data, packed.count()) {}
+
+  const T* data;
+  Finiteness<T> finiteness;
+};
 
 // One way to compute a convolution of fixed geometry. Filters are [z, y, x, in / groups, out].
 template <class T>
@@ -29,7 +40,7 @@ class Convolution {
 
   // Returns false if a NaN or an infinity may have reached outputs that it does not belong to. Then
   // the plain way must compute them again.
-  [[nodiscard]] virtual bool Run(const T* input, const T* packed, T* out,
+  [[nodiscard]] virtual bool Run(const T* input, const PackedFilter<T>& filter, T* out,
                                  const Epilogue<T>& epilogue, Scratch& scratch) const = 0;
 };
 

@@ -256,14 +256,14 @@ void DepthwiseConvolution<T>::Pack(const T* filter, T* packed) const {
 }
 
 template <class T>
-bool DepthwiseConvolution<T>::Run(const T* input, const T* packed, T* out,
+bool DepthwiseConvolution<T>::Run(const T* input, const PackedFilter<T>& filter, T* out,
                                   const Epilogue<T>& epilogue, Scratch& /*scratch*/) const {
   const Window& w = window_;
   const auto convolve = RUNNEL_DISPATCH(ConvolveLines<T>);
   const auto run = [&](Region region) {
     while (region.top < region.bottom) {
       const int64_t top = region.top;
-      region.top += convolve(w, input, zeros_.data(), packed, out, epilogue, region);
+      region.top += convolve(w, input, zeros_.data(), filter.data, out, epilogue, region);
       if (epilogue.then)
         epilogue.then({top * w.x.output, region.top * w.x.output, region.left, region.right});
     }

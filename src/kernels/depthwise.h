@@ -15,7 +15,7 @@ class DepthwiseConvolution : public Convolution<T> {
   Ints Layout() const override { return {'C', window_.taps(), window_.channels}; }
   int64_t PackedSize() const override;
   void Pack(const T* filter, T* packed) const override;
-  bool Run(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
+  bool Run(const T* input, const PackedFilter<T>& filter, T* out, const Epilogue<T>& epilogue,
            Scratch& scratch) const override;
 
  private:

@@ -132,17 +132,18 @@ void DirectConvolution<T>::Pack(const T* filter, T* packed) const {
 }
 
 template <class T>
-bool DirectConvolution<T>::Run(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
-                               Scratch& scratch) const {
+bool DirectConvolution<T>::Run(const T* input, const PackedFilter<T>& filter, T* out,
+                               const Epilogue<T>& epilogue, Scratch& scratch) const {
   T* room = scratch.Get<T>(patches_.padded_size() + 2 * panels_.columns);
   Product<T> product = {.rows = window_.output_pixels(),
                         .columns = panels_.columns,
                         .left = left_,
-                        .right = panels_.Of(packed),
+                        .right = panels_.Of(filter.data),
                         .out = out,
                         .out_stride = outputs_,
                         .epilogue = epilogue};
   product.left.data = patches_.Pad(input, room);
+  product.right.finiteness = &filter.finiteness;
   if (groups_ == 1 && pixels_per_row_ == 1) {
     Multiply(product);
     return true;

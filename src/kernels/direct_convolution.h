@@ -21,7 +21,7 @@ class DirectConvolution : public Convolution<T> {
   Ints Layout() const override;
   int64_t PackedSize() const override { return groups_ * panels_.size(); }
   void Pack(const T* filter, T* packed) const override;
-  bool Run(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
+  bool Run(const T* input, const PackedFilter<T>& filter, T* out, const Epilogue<T>& epilogue,
            Scratch& scratch) const override;
 
  private:

@@ -6,6 +6,7 @@
 #include "core/shape.h"
 #include "core/thread_pool.h"
 #include "kernels/plane_copy.h"
+#include "kernels/product_skipping.h"
 #include "kernels/product_tiles.h"
 
 namespace runnel {
@@ -189,7 +190,10 @@ void MultiplyRegion(const Product<T>& product, const Region& region) {
   const T* after = right.data + CeilDiv(region.right, right.width) * right.panel_stride;
   for (int64_t top = region.top; top < region.bottom; top += block) {
     const Region rows = {top, std::min(region.bottom, top + block), region.left, region.right};
-    sliced ? MultiplyInSlices(product, rows, slice, after) : MultiplyPanels(product, rows, after);
+    bool done = false;
+    if constexpr (std::is_same_v<T, float>) done = MultiplySkippingZeros(product, rows, after);
+    if (!done)
+      sliced ? MultiplyInSlices(product, rows, slice, after) : MultiplyPanels(product, rows, after);
     if (product.epilogue.then) product.epilogue.then(rows);
   }
 }
@@ -212,11 +216,18 @@ void Multiply(const Product<T>& product) {
   const int64_t height = TileRows(product);
   const int64_t width = product.right.width;
   const int64_t tiles = CeilDiv(rows, height);
-  if (DividesRows(rows, columns, ThreadsFor(nanoseconds))) {
+  const int threads = ThreadsFor(nanoseconds);
+  if (DividesRows(rows, columns, threads)) {
     const auto multiply = [&](int64_t begin, int64_t end) {
       MultiplyRegion(product, {begin * height, std::min(rows, end * height), 0, columns});
     };
     return ParallelFor(tiles, nanoseconds, multiply, 2 * kLeastBlockRows / height);
+  }
+  if (columns % (threads * width) == 0) {
+    const auto multiply = [&](int64_t begin, int64_t end) {
+      MultiplyRegion(product, {0, rows, begin * width, end * width});
+    };
+    return ParallelFor(columns / width, nanoseconds, multiply, 2);  // Skipping zeros wants two.
   }
   // Tiles are numbered panel by panel. Those at the edges are smaller, so shares go by area.
   const int64_t all = CeilDiv(columns, width) * tiles;

@@ -29,6 +29,9 @@ struct LeftOperand {
   int64_t depth() const { return segments * run; }
 };
 
+template <class T>
+class Finiteness;
+
 // The right operand is cut into panels of `width` columns. Whole vectors are read, even at the end.
 template <class T>
 struct Panels {
@@ -37,6 +40,8 @@ struct Panels {
   int64_t row_stride = 0;
   int64_t panel_stride = 0;
   bool paired = false;
+  // If this is given and holds, zeros of the left operand need not be multiplied.
+  const Finiteness<T>* finiteness = nullptr;
 };
 
 // How a depth x columns matrix is packed: panel after panel, padded with zeros.

@@ -9,38 +9,22 @@
 #define HWY_TARGET_INCLUDE "kernels/product_tiles.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd-inl.h"
+#include "kernels/product_sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace runnel::HWY_NAMESPACE {
 
-// A tile's sums, one row of the panel and one element of the left operand must fit in registers:
-// 6 x 4 + 4 + 1 of 32, or 6 x 2 + 2 + 1 of 16. More than 8 rows would run out of pointer registers.
-constexpr int kMaxVectors = kVectorRegisters / 8;
-constexpr int TileRows(int vectors) { return vectors == kMaxVectors ? 6 : 8; }
+// More than 8 rows would run out of pointer registers.
+constexpr int TileRows(int vectors) { return vectors == kWidestPanel ? 6 : 8; }
 constexpr int64_t kShallowDepth = 64;
 
 template <class T>
 struct Strip {
-  int64_t left;
-  int64_t columns;  // That the panel fills.
+  Columns columns;  // That the panel fills.
   const T* panel;
   const char* ahead;
   int64_t ahead_step;
 };
-
-template <class T, int kRows>
-HWY_INLINE void FindRows(const int64_t* offsets, int64_t stride, int64_t top, T* base,
-                         T* (&rows)[kRows]) {
-  if (offsets) {
-    RUNNEL_UNROLL
-    for (int r = 0; r < kRows; ++r) rows[r] = base + offsets[top + r];
-  } else {
-    base += top * stride;
-    RUNNEL_UNROLL
-    for (int r = 0; r < kRows; ++r, base += stride) rows[r] = base;
-  }
-}
 
 // kGroup neighbouring elements, over and over.
 template <int kGroup, class T>
@@ -84,67 +68,6 @@ HWY_INLINE void Accumulate(const Product<T>& p, int64_t top, Strip<T>& strip,
   strip.ahead = ahead;
 }
 
-// Adds a matrix that is laid out like the result.
-template <class T, int kRows, int kVectors>
-HWY_INLINE void AddMatrix(const Product<T>& p, int64_t top, const Strip<T>& strip, const T* matrix,
-                          Vec<T> (&sum)[kRows][kVectors]) {
-  const int64_t lanes = strip.columns - (kVectors - 1) * kLanes<T>;
-  const T* rows[kRows];
-  FindRows(p.out_offsets, p.out_stride, top, matrix + strip.left, rows);
-  RUNNEL_UNROLL
-  for (int r = 0; r < kRows; ++r) {
-    RUNNEL_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      const T* from = rows[r] + v * kLanes<T>;
-      sum[r][v] = hn::Add(sum[r][v], v < kVectors - 1 ? LoadAll(from) : LoadFirst(from, lanes));
-    }
-  }
-}
-
-// Each case is tested once for the tile: at a depth of 16, a test for each vector adds a fifth.
-template <class T, int kRows, int kVectors>
-HWY_INLINE void Finish(const Product<T>& p, int64_t top, const Strip<T>& strip,
-                       Vec<T> (&sum)[kRows][kVectors]) {
-  constexpr int64_t kN = kLanes<T>;
-  const int64_t lanes = strip.columns - (kVectors - 1) * kN;
-  const Epilogue<T>& e = p.epilogue;
-  const auto per_column = [&](const T* terms, int v) RUNNEL_LAMBDA {
-    const T* from = terms + strip.left + v * kN;
-    return v < kVectors - 1 ? LoadAll(from) : LoadFirst(from, lanes);
-  };
-  if (e.scale) {
-    RUNNEL_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      const Vec<T> scale = per_column(e.scale, v);
-      const Vec<T> bias = e.bias ? per_column(e.bias, v) : Splat<T>(0);
-      RUNNEL_UNROLL
-      for (int r = 0; r < kRows; ++r) sum[r][v] = hn::MulAdd(sum[r][v], scale, bias);
-    }
-  } else if (e.bias) {
-    RUNNEL_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      const Vec<T> bias = per_column(e.bias, v);
-      RUNNEL_UNROLL
-      for (int r = 0; r < kRows; ++r) sum[r][v] = hn::Add(sum[r][v], bias);
-    }
-  }
-  if (e.residual) AddMatrix(p, top, strip, e.residual, sum);
-  T* out[kRows];
-  FindRows(p.out_offsets, p.out_stride, top, p.out + strip.left, out);
-  const Vec<T> low = hn::Set(Tag<T>(), e.low);
-  const Vec<T> high = hn::Set(Tag<T>(), e.high);
-  const auto store = [&](int64_t last_lanes) RUNNEL_LAMBDA {
-    RUNNEL_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      RUNNEL_UNROLL
-      for (int v = 0; v < kVectors; ++v)
-        StoreFirst(Bound(sum[r][v], low, high), out[r] + v * kN,
-                   v < kVectors - 1 ? kN : last_lanes);
-    }
-  };
-  lanes >= kN ? store(kN) : store(lanes);
-}
-
 // All the whole tiles in [top, bottom). kGroup is 2 for a paired panel.
 template <class T, int kGroup, int kRows, int kVectors, bool kFetches = true>
 HWY_INLINE void MultiplyTiles(const Product<T>& p, int64_t top, int64_t bottom, Strip<T>& strip) {
@@ -154,9 +77,9 @@ HWY_INLINE void MultiplyTiles(const Product<T>& p, int64_t top, int64_t bottom, 
     RUNNEL_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i) sum[i / kVectors][i % kVectors] = Splat<T>(0);
     if constexpr (kGroup == 1) {
-      if (p.accumulate) AddMatrix(p, top, strip, p.out, sum);
+      if (p.accumulate) AddMatrix(p, top, strip.columns, p.out, sum);
       Accumulate<kGroup, kFetches>(p, top, strip, sum);
-      Finish(p, top, strip, sum);
+      Finish(p, top, strip.columns, sum);
     } else {
       Accumulate<kGroup, kFetches>(p, top, strip, sum);
       Vec<T> joined[kRows][(kVectors + 1) / 2];
@@ -169,7 +92,7 @@ HWY_INLINE void MultiplyTiles(const Product<T>& p, int64_t top, int64_t bottom, 
                                      hn::ConcatOdd(Tag<T>(), upper, sum[r][v]));
         }
       }
-      Finish(p, top, strip, joined);
+      Finish(p, top, strip.columns, joined);
     }
   }
 }
@@ -184,14 +107,14 @@ HWY_NOINLINE int64_t MultiplyShallow(const Product<T>& p, int64_t top, int64_t b
   constexpr int64_t kWidth = kVectors * kLanes<T> / kGroup;
   const LeftOperand<T>& left = p.left;
   if (left.row_offsets || left.segment_offsets || p.out_offsets || p.accumulate ||
-      strip.columns < kWidth)
+      strip.columns.count < kWidth)
     return top;
   const Product<T> plain = {.left = {left.data, left.run, left.row_stride, left.step},
                             .right = p.right,
                             .out = p.out,
                             .out_stride = p.out_stride,
                             .epilogue = p.epilogue};
-  strip.columns = kWidth;
+  strip.columns.count = kWidth;
   MultiplyTiles<T, kGroup, kRows, kVectors, false>(plain, top, bottom, strip);
   return bottom - (bottom - top) % kRows;
 }
@@ -204,7 +127,7 @@ HWY_INLINE auto TilesOfHeight(int64_t rows) {
   return &MultiplyTiles<T, kGroup, kRows, kVectors>;
 }
 
-template <class T, int kGroup, int kVectors = kMaxVectors>
+template <class T, int kGroup, int kVectors = kWidestPanel>
 void MultiplyPanel(const Product<T>& p, int64_t top, int64_t bottom, int64_t left, const T* panel,
                    const T* ahead) {
   const int64_t columns = HWY_MIN(p.right.width, p.columns - left);
@@ -213,7 +136,8 @@ void MultiplyPanel(const Product<T>& p, int64_t top, int64_t bottom, int64_t lef
       return MultiplyPanel<T, kGroup, kVectors - 1>(p, top, bottom, left, panel, ahead);
   }
   constexpr int kRows = TileRows(kVectors);
-  Strip<T> strip = {left, columns, panel, reinterpret_cast<const char*>(ahead ? ahead : panel), 0};
+  Strip<T> strip = {
+      {left, columns}, panel, reinterpret_cast<const char*>(ahead ? ahead : panel), 0};
   if (p.left.run <= kShallowDepth * kGroup && bottom - top >= 4 * kRows)
     top = MultiplyShallow<T, kGroup, kVectors>(p, top, bottom, strip);
   const int64_t rows = bottom - top;
@@ -234,7 +158,7 @@ void MultiplyPanel(const Product<T>& p, int64_t top, int64_t bottom, int64_t lef
 template <class T>
 ProductTiles<T> Describe() {
   ProductTiles<T> tiles = {kLanes<T>,
-                           kMaxVectors,
+                           kWidestPanel,
                            {0, TileRows(1), TileRows(2), TileRows(3), TileRows(4)},
                            MultiplyPanel<T, 1>};
   // Narrower vectors leave little to gain.

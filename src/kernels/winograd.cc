@@ -92,7 +92,7 @@ bool WinogradConvolution<T>::RunBlock(const T* input, const T* packed, T* out,
 }
 
 template <class T>
-bool WinogradConvolution<T>::Run(const T* input, const T* packed, T* out,
+bool WinogradConvolution<T>::Run(const T* input, const PackedFilter<T>& filter, T* out,
                                  const Epilogue<T>& epilogue, Scratch& /*scratch*/) const {
   const int64_t outputs = panels_.columns;
   const int64_t tiles = CountTiles(window_, tile_);
@@ -117,7 +117,7 @@ bool WinogradConvolution<T>::Run(const T* input, const T* packed, T* out,
     for (int64_t i = begin; i < end; ++i) {
       const Region block = {tile_at(i / parts), tile_at(i / parts + 1), column_at(i % parts),
                             column_at(i % parts + 1)};
-      if (block.top < block.bottom && !RunBlock(input, packed, out, epilogue, block))
+      if (block.top < block.bottom && !RunBlock(input, filter.data, out, epilogue, block))
         finite = false;
     }
   });

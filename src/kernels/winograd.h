@@ -18,7 +18,7 @@ class WinogradConvolution : public Convolution<T> {
   Ints Layout() const override { return {'W', tile_, panels_.depth, panels_.columns}; }
   int64_t PackedSize() const override { return planes() * panels_.size(); }
   void Pack(const T* filter, T* packed) const override;
-  bool Run(const T* input, const T* packed, T* out, const Epilogue<T>& epilogue,
+  bool Run(const T* input, const PackedFilter<T>& filter, T* out, const Epilogue<T>& epilogue,
            Scratch& scratch) const override;
 
  private:

@@ -37,19 +37,22 @@ Kernel ConvKernel(const Call& c) {
   const std::shared_ptr<const Convolution<T>> fastest =
       Convolution<T>::Choose(window, outputs, groups);
   std::shared_ptr<const Tensor> packed;
+  std::shared_ptr<const PackedFilter<T>> ready;
   if (const Tensor* weights = c.constant(1)) {
     packed = c.environment->weights.Get(*weights, fastest->Layout(),
                                         [&] { return Pack(*fastest, *weights, true); });
+    ready = std::make_shared<PackedFilter<T>>(*packed);
   }
-  return [=, bound = BoundEpilogue(c)](Context& x) {
+  return [=, bound = BoundEpilogue(c), owner = std::move(packed)](Context& x) {
     bound.With<T>(x, [&](const Epilogue<T>& epilogue) {
-      const auto run = [&](const Convolution<T>& way, const Tensor* ready) {
-        const Tensor fresh = ready ? Tensor() : Pack(way, x.in(1));
-        return way.Run(x.in<T>(0), (ready ? *ready : fresh).template data<T>(), x.out<T>(),
-                       epilogue, x.scratch());
+      const auto run = [&](const Convolution<T>& way, const PackedFilter<T>& with) {
+        return way.Run(x.in<T>(0), with, x.out<T>(), epilogue, x.scratch());
       };
-      if (!run(*fastest, packed.get()))
-        run(*Convolution<T>::Plain(window, outputs, groups), nullptr);
+      const auto pack_and_run = [&](const Convolution<T>& way) {
+        return run(way, PackedFilter<T>(Pack(way, x.in(1))));
+      };
+      if (!(ready ? run(*fastest, *ready) : pack_and_run(*fastest)))
+        pack_and_run(*Convolution<T>::Plain(window, outputs, groups));
     });
   };
 }

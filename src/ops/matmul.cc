@@ -2,6 +2,7 @@
 #include "ops/matmul.h"
 
 #include "core/weight_memory.h"
+#include "kernels/finiteness.h"
 #include "kernels/integer_product.h"
 #include "kernels/product.h"
 #include "ops/family.h"
@@ -14,6 +15,8 @@ namespace {
 
 // Up to this many rows, reading a right operand where it lies is faster than packing it.
 constexpr int64_t kFewRows = 64;
+// From this many, skipping zeros pays for checking in each run that the right operand is finite.
+constexpr int64_t kRowsToCheck = 24;
 
 struct Matrices {
   Matrices(const Shape& shape, bool transposed)
@@ -65,7 +68,10 @@ class MatMulKernel {
       a_offsets_ = a_.Offsets(batch);
       b_offsets_ = b_.Offsets(batch);
     }
-    if (c.constant(1) && shared) packed_ = PackWeights(c, panels_);
+    if (c.constant(1) && shared) {
+      packed_ = PackWeights(c, panels_);
+      finiteness_ = std::make_shared<Finiteness<T>>(packed_->data<T>(), panels_.size());
+    }
     // Packing pays only if the panels are read many times, and are not in order as they lie.
     in_place_ = b_.column_stride == 1 && panels_.CanReadInPlace() &&
                 (a_.rows <= kFewRows || panels_.count == 1);
@@ -102,6 +108,8 @@ class MatMulKernel {
       panels_.Pack(b, b_.row_stride, b_.column_stride, room);
       right = panels_.Of(room);
     }
+    const Finiteness<T> this_time(b, b_.rows * b_.columns);
+    right.finiteness = packed_ ? finiteness_.get() : a_.rows >= kRowsToCheck ? &this_time : nullptr;
     Multiply<T>({.rows = a_.rows,
                  .columns = b_.columns,
                  .left = {x.in<T>(0) + a_offset, a_.columns, a_.row_stride, a_.column_stride},
@@ -116,6 +124,7 @@ class MatMulKernel {
   BoundEpilogue epilogue_;
   Ints a_offsets_, b_offsets_;
   std::shared_ptr<const Tensor> packed_;
+  std::shared_ptr<const Finiteness<T>> finiteness_;
   bool in_place_;
 };
 
