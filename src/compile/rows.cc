@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/winograd.h"
+#include "kernels/convolution.h"
 #include "ops/fused_epilogue.h"
 #include "ops/sliding.h"
 #include "ops/view.h"
@@ -118,8 +118,8 @@ bool RowRule::SplitWindow() {
   const Sliding sliding = Sliding::OfCore(c);
   // Winograd's rounding depends on where its tiles fall, and so would come to depend on the thread
   // count.
-  if (c.Is("_Conv") && c.shape(1).end()[-2] > 1 &&
-      WinogradConvolution<float>::Suits(sliding.Over(c.shape(0), WindowSize(c))))
+  if (c.Is("_Conv") && c.shape(1).end()[-2] == c.shape(0).back() &&
+      MayUseWinograd(sliding.Over(c.shape(0), WindowSize(c)), c.out().back()))
     return false;
   if (axis_ > 0) {
     const WindowAxis window = sliding.Axis(axis_ - 1, c.shape(0)[axis_], WindowSize(c)[axis_ - 1]);

@@ -1,10 +1,36 @@
 #include "kernels/convolution.h"
 
+#include <optional>
+
 #include "kernels/depthwise.h"
 #include "kernels/direct_convolution.h"
 #include "kernels/winograd.h"
 
 namespace runnel {
+namespace {
+
+// The fastest form, if it takes less than `share` of the direct method's time.
+template <class T>
+std::optional<WinogradForm> BestForm(const Window& window, int64_t outputs, double share) {
+  std::optional<WinogradForm> best;
+  double least = share * DirectConvolution<T>::Nanoseconds(window, outputs);
+  for (const WinogradForm form : kWinogradForms) {
+    const double time = WinogradConvolution<T>::Nanoseconds({window, form}, outputs);
+    if (time < least) best = form;
+    least = std::min(least, time);
+  }
+  return best;
+}
+
+}  // namespace
+
+bool MayUseWinograd(Window window, int64_t outputs) {
+  if (window.z.size > 1 || std::max(window.y.size, window.x.size) < 3) return false;
+  window.batch = window.z.output = 1;
+  window.y.output = window.x.output = 1200;
+  // Only for a clear gain, since the direct method can be fused with its neighbours by rows.
+  return BestForm<float>(window, outputs, 0.85).has_value();
+}
 
 template <class T>
 std::unique_ptr<Convolution<T>> Convolution<T>::Choose(const Window& window, int64_t outputs,
@@ -14,15 +40,9 @@ std::unique_ptr<Convolution<T>> Convolution<T>::Choose(const Window& window, int
   if (flat && groups > 1 && groups == window.channels && groups == outputs) {
     return std::make_unique<DepthwiseConvolution<T>>(window);
   }
-  if (flat && groups == 1 && WinogradConvolution<T>::Suits(window)) {
-    double least = DirectConvolution<T>::Nanoseconds(window, outputs);
-    int best = 0;
-    for (const int tile : {2, 4}) {
-      const double time = WinogradConvolution<T>::Nanoseconds(window, outputs, tile);
-      if (time < least) best = tile;
-      least = std::min(least, time);
-    }
-    if (best > 0) return std::make_unique<WinogradConvolution<T>>(window, outputs, best);
+  if (flat && groups == 1 && MayUseWinograd(window, outputs)) {
+    if (const std::optional<WinogradForm> form = BestForm<T>(window, outputs, 1))
+      return std::make_unique<WinogradConvolution<T>>(window, outputs, *form);
   }
   return std::make_unique<DirectConvolution<T>>(window, outputs, groups, groups == 1);
 }

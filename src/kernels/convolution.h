@@ -21,6 +21,10 @@ struct PackedFilter {
   Finiteness<T> finiteness;
 };
 
+// Whether an ungrouped convolution with such a filter may be computed by Winograd's method. The
+// size of the image has no say, so a part of it gets the same answer.
+bool MayUseWinograd(Window window, int64_t outputs);
+
 // One way to compute a convolution of fixed geometry. Filters are [z, y, x, in / groups, out].
 template <class T>
 class Convolution {

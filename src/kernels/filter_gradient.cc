@@ -6,14 +6,12 @@
 
 #include "core/thread_pool.h"
 #include "kernels/reduce.h"
-#include "kernels/winograd.h"
 #include "kernels/winograd_transforms.h"
 
 namespace runnel {
 namespace {
 
-constexpr int kTile = 4;
-constexpr int64_t kPlanes = 36;
+constexpr int64_t kPlanes = kGradientForm.planes();
 // The tiles that are transformed and multiplied together.
 constexpr int64_t kBlockTiles = 64;
 // The tiles are summed in parts, and then the parts. Their number depends only on the shape.
@@ -22,6 +20,15 @@ constexpr int64_t kMostParts = 16;
 int64_t CountParts(int64_t tiles) {
   return static_cast<int64_t>(
       std::bit_floor<uint64_t>(std::clamp<int64_t>(tiles / (kBlockTiles / 2), 1, kMostParts)));
+}
+
+bool SuitsWinograd(const Window& window) {
+  // With very few channels, the transforms cost more than they save.
+  return window.channels >= 8 && window.z.size == 1 && window.z.input == 1 &&
+         window.z.output == 1 && !window.z.Pads() &&
+         std::ranges::all_of(std::array{window.y, window.x}, [](const WindowAxis& axis) {
+           return axis.size == kGradientForm.taps && axis.stride == 1;
+         });
 }
 
 }  // namespace
@@ -33,8 +40,8 @@ FilterGradient<T>::FilterGradient(const Window& window, int64_t outputs)
       panels_(window.output_pixels(), outputs),
       row_offsets_(AllOffsets(patches_.Taps())) {
   segment_offsets_ = SplitDepth(patches_.Pixels(), left_);
-  if (!WinogradConvolution<T>::Suits(window)) return;
-  const int64_t tiles = CountTiles(window, kTile);
+  if (!SuitsWinograd(window)) return;
+  const int64_t tiles = WinogradTiling(window, kGradientForm).tiles();
   const int64_t parts = CountParts(tiles);
   const int64_t vectors = CeilDiv(outputs, VectorLanes<T>());
   const int64_t transformed = tiles * (CeilDiv(window.channels, VectorLanes<T>()) + vectors) +
@@ -74,7 +81,7 @@ void FilterGradient<T>::RunDirect(const T* input, const T* gradient, T* out,
 template <class T>
 bool FilterGradient<T>::RunWinograd(const T* input, const T* gradient, T* out,
                                     Scratch& scratch) const {
-  const int64_t tiles = CountTiles(window_, kTile);
+  const int64_t tiles = WinogradTiling(window_, kGradientForm).tiles();
   const int64_t parts = CountParts(tiles);
   const int64_t size = std::ssize(row_offsets_) * panels_.columns;
   T* sums = scratch.Get<T>(parts * size);
@@ -93,7 +100,8 @@ bool FilterGradient<T>::RunWinograd(const T* input, const T* gradient, T* out,
 template <class T>
 bool FilterGradient<T>::SumTiles(const T* input, const T* gradient, int64_t first, int64_t last,
                                  T* out) const {
-  const WinogradTransforms<T> transforms = WinogradTransforms<T>::Get(kTile);
+  const WinogradTransforms<T> transforms = WinogradTransforms<T>::Get(kGradientForm);
+  const WinogradTiling tiling(window_, kGradientForm);
   const int64_t outputs = panels_.columns;
   const int64_t depth = RoundUp(window_.channels, VectorLanes<T>());
   const int64_t width = RoundUp(outputs, VectorLanes<T>());
@@ -107,8 +115,8 @@ bool FilterGradient<T>::SumTiles(const T* input, const T* gradient, int64_t firs
   sums.data = back.data + kPlanes * back.plane_stride;
   for (int64_t top = first; top < last; top += block) {
     const int64_t bottom = std::min(last, top + block);
-    if (!transforms.input(window_, input, top, bottom, in) ||
-        !transforms.output_gradient(window_, gradient, outputs, top, bottom, back))
+    if (!transforms.input(tiling, input, top, bottom, in) ||
+        !transforms.output_gradient(tiling, gradient, outputs, top, bottom, back))
       return false;
     for (int64_t plane = 0; plane < kPlanes; ++plane) {
       MultiplyRegion<T>({.rows = window_.channels,

@@ -16,46 +16,49 @@ constexpr int64_t kLeastBlockTiles = 24;
 }  // namespace
 
 template <class T>
-bool WinogradConvolution<T>::Suits(const Window& window) {
-  // With very few channels, the transforms cost more than they save.
-  return window.channels >= 8 &&
-         std::ranges::all_of(std::array{window.y, window.x}, [](const WindowAxis& axis) {
-           return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
-         });
-}
-
-template <class T>
-double WinogradConvolution<T>::Nanoseconds(const Window& window, int64_t outputs, int tile) {
-  const int64_t planes = int64_t{tile + 2} * (tile + 2);
-  const int64_t tiles = CountTiles(window, tile);
+double WinogradConvolution<T>::Nanoseconds(const WinogradTiling& tiling, int64_t outputs) {
+  const int64_t planes = tiling.form.planes();
+  const int64_t tiles = tiling.tiles();
   const int64_t lanes = VectorLanes<T>();
   const int64_t transformed =
-      planes * tiles * (CeilDiv(window.channels, lanes) + CeilDiv(outputs, lanes));
+      planes * tiles *
+      (tiling.pieces() * CeilDiv(tiling.channels, lanes) + CeilDiv(outputs, lanes));
   const double narrow = outputs <= lanes ? 1.7 : 1;
   return narrow * static_cast<double>(planes) *
-             (ProductNanoseconds<T>(tiles, window.channels, outputs) + 30) +
-         1.2 * static_cast<double>(transformed) +
-         WeightNanoseconds(planes * window.channels * outputs * sizeof(T));
+             (ProductNanoseconds<T>(tiles, tiling.depth(), outputs) + 30) +
+         0.7 * static_cast<double>(transformed) +
+         WeightNanoseconds(planes * tiling.depth() * outputs * sizeof(T));
 }
 
 template <class T>
-WinogradConvolution<T>::WinogradConvolution(const Window& window, int64_t outputs, int tile)
-    : window_(window), tile_(tile), panels_(window.channels, outputs) {}
+WinogradConvolution<T>::WinogradConvolution(const Window& window, int64_t outputs,
+                                            WinogradForm form)
+    : tiling_(window, form),
+      output_pixels_(window.output_pixels()),
+      panels_(tiling_.depth(), outputs) {}
+
+template <class T>
+Ints WinogradConvolution<T>::Layout() const {
+  const auto& [form, upright, y, x, batch, channels] = tiling_;
+  return {'W',           form.taps, planes(),       y.pieces.length, y.pieces.step, x.pieces.length,
+          x.pieces.step, channels,  panels_.columns};
+}
 
 // The planes of one panel lie together, in the order in which a block reads them.
 template <class T>
 void WinogradConvolution<T>::Pack(const T* filter, T* packed) const {
-  const auto transform = WinogradTransforms<T>::Get(tile_).filter;
+  const auto transform = WinogradTransforms<T>::Get(tiling_.form).filter;
   const PanelLayout<T>& p = panels_;
   ParallelFor(p.count * p.depth, MemoryNanoseconds(4 * PackedSize() * sizeof(T)),
               [&](int64_t begin, int64_t end) {
-                for (int64_t i = begin; i < end; ++i) {
-                  const int64_t left = i / p.depth * p.width;
-                  const int64_t channel = i % p.depth;
-                  transform(filter + channel * p.columns + left, p.depth * p.columns,
-                            std::min(p.width, p.columns - left),
-                            packed + left * p.depth * planes() + channel * p.width,
-                            p.depth * p.width);
+                while (begin < end) {
+                  const int64_t left = begin / p.depth * p.width;
+                  const int64_t top = begin % p.depth;
+                  const int64_t rows = std::min(p.depth - top, end - begin);
+                  transform(tiling_, filter, p.columns,
+                            {top, top + rows, left, std::min(p.columns, left + p.width)},
+                            {packed + left * p.depth * planes(), p.width, p.depth * p.width});
+                  begin += rows;
                 }
               });
 }
@@ -63,29 +66,30 @@ void WinogradConvolution<T>::Pack(const T* filter, T* packed) const {
 template <class T>
 bool WinogradConvolution<T>::RunBlock(const T* input, const T* packed, T* out,
                                       const Epilogue<T>& epilogue, const Region& block) const {
-  const WinogradTransforms<T> transforms = WinogradTransforms<T>::Get(tile_);
+  const WinogradTransforms<T> transforms = WinogradTransforms<T>::Get(tiling_.form);
   const int64_t tiles = block.bottom - block.top;
   const int64_t width = panels_.width;
-  const int64_t channels = RoundUp(window_.channels, VectorLanes<T>());
-  Planes<T> in = {nullptr, channels, OddLineStride<T>(tiles * channels)};
+  const int64_t lanes = VectorLanes<T>();
+  const int64_t row =
+      RoundUp(panels_.depth - tiling_.channels + RoundUp(tiling_.channels, lanes), lanes);
+  Planes<T> in = {nullptr, row, OddLineStride<T>(tiles * row)};
   Planes<T> sums = {nullptr, width, OddLineStride<T>(tiles * width)};
   in.data = Scratch::OfThread().Get<T>(planes() * (in.plane_stride + sums.plane_stride));
   sums.data = in.data + planes() * in.plane_stride;
-  if (!transforms.input(window_, input, block.top, block.bottom, in)) return false;
+  if (!transforms.input(tiling_, input, block.top, block.bottom, in)) return false;
 
-  Product<T> product = {.rows = tiles,
-                        .left = {.run = window_.channels, .row_stride = channels},
-                        .out_stride = width};
+  Product<T> product = {
+      .rows = tiles, .left = {.run = panels_.depth, .row_stride = row}, .out_stride = width};
   for (int64_t left = block.left; left < block.right; left += width) {
     const int64_t right = std::min(block.right, left + width);
-    product.columns = RoundUp(right - left, VectorLanes<T>());
+    product.columns = RoundUp(right - left, lanes);
     for (int64_t plane = 0; plane < planes(); ++plane) {
       product.left.data = in.data + plane * in.plane_stride;
       product.right = panels_.Of(packed + (left * planes() + plane * width) * panels_.depth);
       product.out = sums.data + plane * sums.plane_stride;
       MultiplyRegion(product, {0, tiles, 0, product.columns});
     }
-    transforms.output(window_, sums, {block.top, block.bottom, left, right}, panels_.columns,
+    transforms.output(tiling_, sums, {block.top, block.bottom, left, right}, panels_.columns,
                       epilogue, out);
   }
   return true;
@@ -95,20 +99,18 @@ template <class T>
 bool WinogradConvolution<T>::Run(const T* input, const PackedFilter<T>& filter, T* out,
                                  const Epilogue<T>& epilogue, Scratch& /*scratch*/) const {
   const int64_t outputs = panels_.columns;
-  const int64_t tiles = CountTiles(window_, tile_);
-  const double nanoseconds = Nanoseconds(window_, outputs, tile_);
+  const int64_t tiles = tiling_.tiles();
+  const double nanoseconds = Nanoseconds(tiling_, outputs);
   const int64_t threads = ThreadsFor(nanoseconds);
   const auto tile_bytes =
-      static_cast<int64_t>(planes() * (window_.channels + panels_.width) * sizeof(T));
+      static_cast<int64_t>(planes() * (panels_.depth + panels_.width) * sizeof(T));
   const int64_t most =
       std::max<int64_t>(1, kBlockBytes / tile_bytes / kLeastBlockTiles) * kLeastBlockTiles;
   int64_t blocks = std::max<int64_t>(1, (tiles + most / 2) / most);
   // With too few tiles to go round, threads take different output channels.
   const int64_t parts = std::min(panels_.count, CeilDiv(threads, blocks));
   if (parts == 1) blocks = std::min(RoundUp(blocks, threads), CeilDiv(tiles, 6));
-  const auto tile_at = [&](int64_t block) {
-    return std::min(tiles, RoundUp(tiles * block / blocks, 6));
-  };
+  const auto tile_at = [&](int64_t block) { return tiles * block / blocks; };
   const auto column_at = [&](int64_t part) {
     return std::min(outputs, panels_.count * part / parts * panels_.width);
   };
@@ -121,7 +123,7 @@ bool WinogradConvolution<T>::Run(const T* input, const PackedFilter<T>& filter, 
         finite = false;
     }
   });
-  if (finite) FinishAtOnce(epilogue, window_.output_pixels(), outputs);
+  if (finite) FinishAtOnce(epilogue, output_pixels_, outputs);
   return finite;
 }
 

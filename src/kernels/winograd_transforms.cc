@@ -4,240 +4,188 @@
 #define HWY_TARGET_INCLUDE "kernels/winograd_transforms.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd-inl.h"
+#include "kernels/winograd_points-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace runnel::HWY_NAMESPACE {
 
-// The one-dimensional transforms. A tile's transform applies them to its columns and then its rows.
-template <class T, int kTile>
-struct Transform;
+// The pixels, or taps, that one transform covers. Some may lie outside their array.
+class Grid {
+ public:
+  // Positions are `first` and every `step` from it, along an axis of `length`.
+  struct Axis {
+    int64_t first, step, length;
+  };
 
-// Interpolates at 0, 1, -1 and infinity.
-template <class T>
-struct Transform<T, 2> {
-  using V = Vec<T>;
-  static HWY_INLINE void Filter(const V (&g)[3], V (&u)[4]) {
-    const V half = Splat<T>(0.5);
-    u[0] = hn::Neg(g[0]);
-    u[1] = half * (g[0] + g[2] + g[1]);
-    u[2] = half * (g[0] + g[2] - g[1]);
-    u[3] = g[2];
+  // In array number `image`, whose pixels have `channels`.
+  HWY_INLINE Grid(Axis y, Axis x, int64_t image, int64_t channels, bool upright)
+      : start_(((image * y.length + y.first) * x.length + x.first) * channels),
+        y_(upright ? x : y),
+        x_(upright ? y : x),
+        y_stride_(y_.step * (upright ? 1 : x.length) * channels),
+        x_stride_(x_.step * (upright ? x.length : 1) * channels) {}
+
+  HWY_INLINE int64_t At(int y, int x) const { return start_ + y * y_stride_ + x * x_stride_; }
+  HWY_INLINE bool Has(int y, int x) const { return Has(y_, y) && Has(x_, x); }
+
+  template <class T>
+  HWY_INLINE Vec<T> LoadOrZero(const T* array, int y, int x, int64_t count) const {
+    return Has(y, x) ? LoadFirst(array + At(y, x), count) : Splat<T>(0);
   }
-  static HWY_INLINE void Input(const V (&d)[4], V (&v)[4]) {
-    v[0] = d[2] - d[0];
-    v[1] = d[2] + d[1];
-    v[2] = d[2] - d[1];
-    v[3] = d[3] - d[1];
+
+ private:
+  static HWY_INLINE bool Has(const Axis& axis, int i) {
+    return static_cast<uint64_t>(axis.first + i * axis.step) < static_cast<uint64_t>(axis.length);
   }
-  static HWY_INLINE void Output(const V (&m)[4], V (&y)[2]) {
-    y[0] = m[0] + m[1] + m[2];
-    y[1] = m[1] - m[2] + m[3];
-  }
+
+  int64_t start_;
+  Axis y_, x_;
+  int64_t y_stride_, x_stride_;
 };
 
-// Interpolates at 0, a, -a, b, -b and infinity. Points on either side of 1 round several times less
-// than the textbook's 1 and 2, and these have exact squares and cubes.
-template <class T>
-struct Transform<T, 4> {
-  using V = Vec<T>;
-  static constexpr double kA = 0.625, kB = 1.5, kA2 = kA * kA, kB2 = kB * kB;
-  static constexpr double kScaleA = 1 / (2 * kA2 * (kA2 - kB2)),
-                          kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
-
-  static HWY_INLINE V Axpy(double a, V x, V y) { return hn::MulAdd(Splat<T>(a), x, y); }
-
-  static HWY_INLINE void Filter(const V (&g)[3], V (&u)[6]) {
-    const V even_a = Axpy(kA2, g[2], g[0]);
-    const V even_b = Axpy(kB2, g[2], g[0]);
-    const V scale_a = Splat<T>(kScaleA);
-    const V scale_b = Splat<T>(kScaleB);
-    u[0] = Splat<T>(1 / (kA2 * kB2)) * g[0];
-    u[1] = scale_a * Axpy(kA, g[1], even_a);
-    u[2] = scale_a * Axpy(-kA, g[1], even_a);
-    u[3] = scale_b * Axpy(kB, g[1], even_b);
-    u[4] = scale_b * Axpy(-kB, g[1], even_b);
-    u[5] = g[2];
-  }
-  static HWY_INLINE void Input(const V (&d)[6], V (&v)[6]) {
-    const V even_a = Axpy(-kB2, d[2], d[4]);
-    const V odd_a = Axpy(-kB2, d[1], d[3]);
-    const V even_b = Axpy(-kA2, d[2], d[4]);
-    const V odd_b = Axpy(-kA2, d[1], d[3]);
-    v[0] = Axpy(kA2 * kB2, d[0], Axpy(-kA2 - kB2, d[2], d[4]));
-    v[1] = Axpy(kA, odd_a, even_a);
-    v[2] = Axpy(-kA, odd_a, even_a);
-    v[3] = Axpy(kB, odd_b, even_b);
-    v[4] = Axpy(-kB, odd_b, even_b);
-    v[5] = Axpy(kA2 * kB2, d[1], Axpy(-kA2 - kB2, d[3], d[5]));
-  }
-  static HWY_INLINE void Output(const V (&m)[6], V (&y)[4]) {
-    const V even_a = m[1] + m[2];
-    const V odd_a = m[1] - m[2];
-    const V even_b = m[3] + m[4];
-    const V odd_b = m[3] - m[4];
-    y[0] = m[0] + even_a + even_b;
-    y[1] = Axpy(kA, odd_a, Splat<T>(kB) * odd_b);
-    y[2] = Axpy(kA2, even_a, Splat<T>(kB2) * even_b);
-    y[3] = Axpy(kA2 * kA, odd_a, Axpy(kB2 * kB, odd_b, m[5]));
-  }
-  static HWY_INLINE void OutputTransposed(const V (&y)[4], V (&m)[6]) {
-    const V even_a = Axpy(kA2, y[2], y[0]);
-    const V odd_a = Axpy(kA2, y[3], y[1]);
-    const V even_b = Axpy(kB2, y[2], y[0]);
-    const V odd_b = Axpy(kB2, y[3], y[1]);
-    m[0] = y[0];
-    m[1] = Axpy(kA, odd_a, even_a);
-    m[2] = Axpy(-kA, odd_a, even_a);
-    m[3] = Axpy(kB, odd_b, even_b);
-    m[4] = Axpy(-kB, odd_b, even_b);
-    m[5] = y[3];
-  }
-  static HWY_INLINE void FilterTransposed(const V (&u)[6], V (&g)[3]) {
-    const V even_a = Splat<T>(kScaleA) * (u[1] + u[2]);
-    const V even_b = Splat<T>(kScaleB) * (u[3] + u[4]);
-    g[0] = Axpy(1 / (kA2 * kB2), u[0], even_a + even_b);
-    g[1] = Axpy(kA * kScaleA, u[1] - u[2], Splat<T>(kB * kScaleB) * (u[3] - u[4]));
-    g[2] = Axpy(kA2, even_a, Axpy(kB2, even_b, u[5]));
-  }
-};
-
-// The square transform: `load(y, x)` gives its inputs, and `store(y, x, v)` takes its outputs.
-template <class T, int kIn, int kOut, void (*kLine)(const Vec<T> (&)[kIn], Vec<T> (&)[kOut]),
-          class Load, class Store>
-HWY_INLINE void TransformSquare(const Load& load, const Store& store) {
-  Vec<T> middle[kOut][kIn];
-  RUNNEL_UNROLL
-  for (int x = 0; x < kIn; ++x) {
-    Vec<T> in[kIn];
-    Vec<T> out[kOut];
-    RUNNEL_UNROLL
-    for (int y = 0; y < kIn; ++y) in[y] = load(y, x);
-    kLine(in, out);
-    RUNNEL_UNROLL
-    for (int y = 0; y < kOut; ++y) middle[y][x] = out[y];
-  }
-  RUNNEL_UNROLL
-  for (int y = 0; y < kOut; ++y) {
-    Vec<T> out[kOut];
-    kLine(middle[y], out);
-    RUNNEL_UNROLL
-    for (int x = 0; x < kOut; ++x) store(y, x, out[x]);
-  }
+HWY_INLINE Grid::Axis Teeth(const CombCursor& at) {
+  return {at.first(), at.combs().step, at.combs().length};
 }
 
-template <class T, int kTile>
-void TransformFilters(const T* taps, int64_t tap_stride, int64_t count, T* to,
-                      int64_t plane_stride) {
-  constexpr int kSide = kTile + 2;
-  for (int64_t c = 0; c < count; c += kLanes<T>) {
-    TransformSquare<T, 3, kSide, Transform<T, kTile>::Filter>(
-        [&](int y, int x)
-            RUNNEL_LAMBDA { return LoadFirst(taps + (y * 3 + x) * tap_stride + c, count - c); },
-        [&](int y, int x, Vec<T> v)
-            RUNNEL_LAMBDA { StoreAll(v, to + (y * kSide + x) * plane_stride + c); });
-  }
-}
-
-struct TilePlace {
-  TilePlace(const Window& w, int tile, int64_t index) {
-    const int64_t across = CeilDiv(w.x.output, tile);
-    const int64_t down = CeilDiv(w.y.output, tile);
-    image = index / across / down;
-    y = index / across % down * tile;
-    x = index % across * tile;
+// Walks over the tiles in their order.
+class TileCursor {
+ public:
+  TileCursor(const WinogradTiling& tiling, int64_t tile)
+      : t_(tiling), y_(tiling.y.tiles), x_(tiling.x.tiles) {
+    const int64_t across = tiling.x.tiles.count();
+    const int64_t down = tiling.y.tiles.count();
+    image_ = tile / across / down;
+    y_.MoveTo(tile / across % down);
+    x_.MoveTo(tile % across);
   }
 
-  int64_t image, y, x;  // Of its first output.
+  HWY_INLINE void Advance() { image_ += !x_.Advance() && !y_.Advance(); }
+
+  HWY_INLINE Grid Outputs(int64_t channels) const {
+    return {Teeth(y_), Teeth(x_), image_, channels, t_.upright};
+  }
+
+  // For the piece whose first tap is given.
+  HWY_INLINE Grid Inputs(int64_t tap_y, int64_t tap_x) const {
+    const auto along = [](const WindowAxis& w, int64_t output, int64_t tap) {
+      return Grid::Axis{w.Start(output) + tap * w.dilation, w.stride * w.dilation, w.input};
+    };
+    return {along(t_.y.window, y_.first(), tap_y), along(t_.x.window, x_.first(), tap_x), image_,
+            t_.channels, t_.upright};
+  }
+
+ private:
+  const WinogradTiling& t_;
+  CombCursor y_, x_;
+  int64_t image_;
 };
 
-template <class T, int kTile>
-bool TransformInput(const Window& w, const T* image, int64_t first_tile, int64_t last_tile,
-                    const Planes<T>& planes) {
-  constexpr int kSide = kTile + 2;
-  const int64_t channels = w.channels;
-  const int64_t line = w.x.input * channels;
-  const int64_t plane_stride = planes.plane_stride;
-  // Becomes NaN. Between them, a tile's corners depend on all its inputs.
-  Vec<T> poison = Splat<T>(0);
-  for (int64_t tile = first_tile; tile < last_tile; ++tile) {
-    const TilePlace place(w, kTile, tile);
-    const int64_t top = w.y.Start(place.y);
-    const int64_t left = w.x.Start(place.x);
-    const bool inside =
-        top >= 0 && left >= 0 && top + kSide <= w.y.input && left + kSide <= w.x.input;
-    for (int64_t c = 0; c < channels; c += kLanes<T>) {
-      const T* from = image + (place.image * w.y.input + top) * line + left * channels + c;
-      T* to = planes.data + (tile - first_tile) * planes.row_stride + c;
-      const auto store = [&](int y, int x, Vec<T> v) RUNNEL_LAMBDA {
-        if (y % (kSide - 1) == 0 && x % (kSide - 1) == 0)
-          poison = hn::MulAdd(v, Splat<T>(0), poison);
-        StoreAll(v, to);
-        to += plane_stride;
-      };
-      if (inside) {
-        TransformSquare<T, kSide, kSide, Transform<T, kTile>::Input>(
-            [&](int y, int x)
-                RUNNEL_LAMBDA { return LoadFirst(from + y * line + x * channels, channels - c); },
-            store);
-      } else {
-        TransformSquare<T, kSide, kSide, Transform<T, kTile>::Input>(
-            [&](int y, int x) RUNNEL_LAMBDA {
-              const bool padding =
-                  top + y < 0 || top + y >= w.y.input || left + x < 0 || left + x >= w.x.input;
-              return padding ? Splat<T>(0)
-                             : LoadFirst(from + y * line + x * channels, channels - c);
-            },
-            store);
-      }
+template <class T, WinogradForm kForm>
+void TransformFilter(const WinogradTiling& t, const T* filter, int64_t outputs, const Region& block,
+                     const Planes<T>& planes) {
+  constexpr int kPoints = kForm.points();
+  CombCursor down(t.y.pieces);
+  CombCursor across(t.x.pieces);
+  down.MoveTo(block.top / t.channels / t.x.pieces.count());
+  across.MoveTo(block.top / t.channels % t.x.pieces.count());
+  int64_t channel = block.top % t.channels;
+  for (int64_t row = block.top; row < block.bottom; ++row, ++channel) {
+    if (channel == t.channels) {
+      channel = 0;
+      if (!across.Advance()) down.Advance();
     }
+    const Grid grid(Teeth(down), Teeth(across), 0, t.channels * outputs, t.upright);
+    for (int64_t c = block.left; c < block.right; c += kLanes<T>) {
+      const T* from = filter + channel * outputs + c;
+      T* to = planes.data + row * planes.row_stride + c - block.left;
+      Transform<T, kForm.square, kForm.taps, kPoints, Points<T, kPoints>::Filter>(
+          [&](int y, int x) RUNNEL_LAMBDA { return grid.LoadOrZero(from, y, x, block.right - c); },
+          [&](int y, int x, Vec<T> v)
+              RUNNEL_LAMBDA { StoreAll(v, to + (y * kPoints + x) * planes.plane_stride); });
+    }
+  }
+}
+
+// One piece of one tile. Adds to `poison` a NaN if any input is not finite: between them, the
+// corners depend on all.
+template <class T, int kPoints, bool kSquare>
+HWY_INLINE void TransformPiece(const Grid& grid, const T* image, int64_t channels, T* row,
+                               int64_t plane_stride, Vec<T>& poison) {
+  constexpr int kLast = kPoints - 1;
+  const bool inside = grid.Has(0, 0) && grid.Has(kSquare ? kLast : 0, kLast);
+  for (int64_t c = 0; c < channels; c += kLanes<T>) {
+    T* to = row + c;
+    const auto store = [&](int y, int x, Vec<T> v) RUNNEL_LAMBDA {
+      if (y % kLast == 0 && x % kLast == 0) poison = hn::MulAdd(v, Splat<T>(0), poison);
+      StoreAll(v, to);
+      to += plane_stride;
+    };
+    if (inside) {
+      Transform<T, kSquare, kPoints, kPoints, Points<T, kPoints>::Input>(
+          [&](int y, int x)
+              RUNNEL_LAMBDA { return LoadFirst(image + c + grid.At(y, x), channels - c); },
+          store);
+    } else {
+      Transform<T, kSquare, kPoints, kPoints, Points<T, kPoints>::Input>(
+          [&](int y, int x)
+              RUNNEL_LAMBDA { return grid.LoadOrZero(image + c, y, x, channels - c); },
+          store);
+    }
+  }
+}
+
+template <class T, int kPoints, bool kSquare>
+bool TransformInput(const WinogradTiling& t, const T* image, int64_t first_tile, int64_t last_tile,
+                    const Planes<T>& planes) {
+  Vec<T> poison = Splat<T>(0);
+  TileCursor cursor(t, first_tile);
+  for (int64_t tile = first_tile; tile < last_tile; ++tile, cursor.Advance()) {
+    T* row = planes.data + (tile - first_tile) * planes.row_stride;
+    CombCursor y(t.y.pieces);
+    CombCursor x(t.x.pieces);
+    do {
+      TransformPiece<T, kPoints, kSquare>(cursor.Inputs(y.first(), x.first()), image, t.channels,
+                                          row, planes.plane_stride, poison);
+      row += t.channels;
+    } while (x.Advance() || y.Advance());
   }
   return hn::AllFalse(Tag<T>(), hn::IsNaN(poison));
 }
 
-template <class T, int kTile>
-void TransformOutput(const Window& w, const Planes<T>& planes, const Region& block, int64_t outputs,
-                     const Epilogue<T>& epilogue, T* out) {
-  constexpr int kSide = kTile + 2;
-  const int64_t line = w.x.output * outputs;
+template <class T, WinogradForm kForm>
+void TransformOutput(const WinogradTiling& t, const Planes<T>& planes, const Region& block,
+                     int64_t outputs, const Epilogue<T>& epilogue, T* out) {
+  constexpr int kPoints = kForm.points();
   const int64_t plane_stride = planes.plane_stride;
-  for (int64_t tile = block.top; tile < block.bottom; ++tile) {
-    const TilePlace place(w, kTile, tile);
-    const int64_t rows = w.y.output - place.y;
-    const int64_t columns = w.x.output - place.x;
+  TileCursor cursor(t, block.top);
+  for (int64_t tile = block.top; tile < block.bottom; ++tile, cursor.Advance()) {
+    const Grid grid = cursor.Outputs(outputs);
     for (int64_t c = block.left; c < block.right; c += kLanes<T>) {
       const T* from = planes.data + (tile - block.top) * planes.row_stride + c - block.left;
-      const int64_t start = (place.image * w.y.output + place.y) * line + place.x * outputs + c;
       const Finisher<T> finisher(epilogue, c, block.right - c);
-      TransformSquare<T, kSide, kTile, Transform<T, kTile>::Output>(
+      Transform<T, kForm.square, kPoints, kForm.outputs, Points<T, kPoints>::Output>(
           [&](int y, int x)
-              RUNNEL_LAMBDA { return LoadAll(from + (y * kSide + x) * plane_stride); },
+              RUNNEL_LAMBDA { return LoadAll(from + (y * kPoints + x) * plane_stride); },
           [&](int y, int x, Vec<T> v) RUNNEL_LAMBDA {
-            if (y < rows && x < columns) finisher.Store(v, out, start + y * line + x * outputs);
+            if (grid.Has(y, x)) finisher.Store(v, out, grid.At(y, x) + c);
           });
     }
   }
 }
 
 template <class T>
-bool TransformOutputGradient(const Window& w, const T* gradient, int64_t outputs,
+bool TransformOutputGradient(const WinogradTiling& t, const T* gradient, int64_t outputs,
                              int64_t first_tile, int64_t last_tile, const Planes<T>& planes) {
-  const int64_t line = w.x.output * outputs;
   const int64_t plane_stride = planes.plane_stride;
   Vec<T> poison = Splat<T>(0);
-  for (int64_t tile = first_tile; tile < last_tile; ++tile) {
-    const TilePlace place(w, 4, tile);
-    const int64_t rows = w.y.output - place.y;
-    const int64_t columns = w.x.output - place.x;
+  TileCursor cursor(t, first_tile);
+  for (int64_t tile = first_tile; tile < last_tile; ++tile, cursor.Advance()) {
+    const Grid grid = cursor.Outputs(outputs);
     for (int64_t c = 0; c < outputs; c += kLanes<T>) {
-      const T* from =
-          gradient + (place.image * w.y.output + place.y) * line + place.x * outputs + c;
       T* to = planes.data + (tile - first_tile) * planes.row_stride + c;
-      TransformSquare<T, 4, 6, Transform<T, 4>::OutputTransposed>(
-          [&](int y, int x) RUNNEL_LAMBDA {
-            return y < rows && x < columns ? LoadFirst(from + y * line + x * outputs, outputs - c)
-                                           : Splat<T>(0);
-          },
+      Transform<T, true, 4, 6, Points<T, 6>::Evaluate>(
+          [&](int y, int x)
+              RUNNEL_LAMBDA { return grid.LoadOrZero(gradient + c, y, x, outputs - c); },
           [&](int y, int x, Vec<T> v) RUNNEL_LAMBDA {
             if (y == 1 && x == 1) poison = hn::MulAdd(v, Splat<T>(0), poison);
             StoreAll(v, to + (y * 6 + x) * plane_stride);
@@ -254,7 +202,7 @@ void TransformFilterGradient(const Planes<T>& planes, int64_t channels, int64_t 
   for (int64_t row = 0; row < channels; ++row) {
     for (int64_t c = 0; c < outputs; c += kLanes<T>) {
       const T* from = planes.data + row * planes.row_stride + c;
-      TransformSquare<T, 6, 3, Transform<T, 4>::FilterTransposed>(
+      Transform<T, true, 6, 3, Points<T, 6>::FilterTransposed>(
           [&](int y, int x) RUNNEL_LAMBDA { return LoadAll(from + (y * 6 + x) * plane_stride); },
           [&](int y, int x, Vec<T> v) RUNNEL_LAMBDA {
             StoreFirst(v, filter + ((y * 3 + x) * channels + row) * outputs + c, outputs - c);
@@ -263,11 +211,14 @@ void TransformFilterGradient(const Planes<T>& planes, int64_t channels, int64_t 
   }
 }
 
-template <class T>
-WinogradTransforms<T> DescribeTransforms(int tile) {
-  if (tile == 2) return {TransformFilters<T, 2>, TransformInput<T, 2>, TransformOutput<T, 2>};
-  return {TransformFilters<T, 4>, TransformInput<T, 4>, TransformOutput<T, 4>,
-          TransformOutputGradient<T>, TransformFilterGradient<T>};
+template <class T, size_t kIndex = 0>
+WinogradTransforms<T> DescribeTransforms(WinogradForm form) {
+  constexpr WinogradForm kForm = kWinogradForms[kIndex];
+  if constexpr (kIndex + 1 < kWinogradForms.size()) {
+    if (form != kForm) return DescribeTransforms<T, kIndex + 1>(form);
+  }
+  return {TransformFilter<T, kForm>, TransformInput<T, kForm.points(), kForm.square>,
+          TransformOutput<T, kForm>, TransformOutputGradient<T>, TransformFilterGradient<T>};
 }
 
 }  // namespace runnel::HWY_NAMESPACE
@@ -277,8 +228,8 @@ HWY_AFTER_NAMESPACE();
 namespace runnel {
 
 template <class T>
-WinogradTransforms<T> WinogradTransforms<T>::Get(int tile) {
-  return RUNNEL_DISPATCH(DescribeTransforms<T>)(tile);
+WinogradTransforms<T> WinogradTransforms<T>::Get(WinogradForm form) {
+  return RUNNEL_DISPATCH(DescribeTransforms<T>)(form);
 }
 
 template struct WinogradTransforms<float>;

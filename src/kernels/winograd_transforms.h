@@ -3,11 +3,11 @@
 #include <cstdint>
 
 #include "kernels/epilogue.h"
-#include "kernels/window.h"
+#include "kernels/winograd_tiling.h"
 
 namespace runnel {
 
-// One matrix of tiles x channels for each point of the transform. Rows are padded to whole vectors.
+// One matrix for each point of the transform. Rows have room for a whole vector at their end.
 template <class T>
 struct Planes {
   T* data;
@@ -15,31 +15,28 @@ struct Planes {
   int64_t plane_stride;
 };
 
-inline int64_t CountTiles(const Window& w, int tile) {
-  return w.batch * CeilDiv(w.y.output, tile) * CeilDiv(w.x.output, tile);
-}
-
-// Tiles are numbered in row-major order over the batch and the output image.
 template <class T>
 struct WinogradTransforms {
-  // `count` filters whose nine taps are `tap_stride` apart.
-  void (*filter)(const T* taps, int64_t tap_stride, int64_t count, T* to, int64_t plane_stride);
-  // Returns whether all that it read was finite.
-  bool (*input)(const Window& window, const T* image, int64_t first_tile, int64_t last_tile,
+  // `block` gives the rows of the depth, and which of the `outputs` channels.
+  void (*filter)(const WinogradTiling& tiling, const T* filter, int64_t outputs,
+                 const Region& block, const Planes<T>& to);
+  // Rows are tiles. Returns whether all that it read was finite.
+  bool (*input)(const WinogradTiling& tiling, const T* image, int64_t first_tile, int64_t last_tile,
                 const Planes<T>& to);
   // `block` gives the tiles and the output channels that `from` holds.
-  void (*output)(const Window& window, const Planes<T>& from, const Region& block, int64_t outputs,
-                 const Epilogue<T>& epilogue, T* out);
+  void (*output)(const WinogradTiling& tiling, const Planes<T>& from, const Region& block,
+                 int64_t outputs, const Epilogue<T>& epilogue, T* out);
 
-  // The transposes of `output` and `filter`, for tiles of 4 x 4 only. The first answers as `input`
-  // does.
-  bool (*output_gradient)(const Window& window, const T* gradient, int64_t outputs,
+  // The transposes of `output` and `filter`, for kGradientForm and a filter of one piece. The first
+  // answers as `input` does.
+  bool (*output_gradient)(const WinogradTiling& tiling, const T* gradient, int64_t outputs,
                           int64_t first_tile, int64_t last_tile, const Planes<T>& to);
   // The planes' rows are input channels.
   void (*filter_gradient)(const Planes<T>& from, int64_t channels, int64_t outputs, T* filter);
 
-  // For tiles of 2 x 2 or 4 x 4 outputs.
-  static WinogradTransforms Get(int tile);
+  static WinogradTransforms Get(WinogradForm form);
 };
+
+inline constexpr WinogradForm kGradientForm = {4, 3, true};
 
 }  // namespace runnel

@@ -58,6 +58,27 @@ VALUES = {
         f(1, 8, 8, 128),
         f(3, 3, 128, 128),
     ),
+    "Conv2D Winograd in pieces": (
+        lambda x: [
+            tf.tanh(nn.conv2d(x, f(*size, 24, 48) / 20, stride, "SAME", dilations=rate) + f(48))
+            for size, stride, rate in [
+                ((5, 5), 1, 1),
+                ((7, 7), 1, 1),
+                ((1, 7), 1, 1),
+                ((9, 1), 1, 1),
+                ((5, 5), 2, 1),
+                ((3, 3), 1, 2),
+            ]
+        ],
+        f(2, 23, 26, 24),
+    ),
+    "Conv2D of many zeros": (
+        lambda x, w: [
+            nn.conv2d(nn.relu(x - 0.5), weights, 2, "SAME") for weights in (w, f(1, 1, 70, 200))
+        ],
+        f(1, 15, 15, 70),
+        f(3, 3, 70, 100),
+    ),
     "Conv2D narrow": (
         lambda x: [
             tf.sigmoid(nn.conv2d(x, f(2, 9, 3, n) / 9, [1, s], "SAME") * 2 + f(n))
@@ -173,6 +194,11 @@ VALUES = {
         ],
         d(2, 5, 4, 7, 3),
         d(3, 2, 3, 3, 4),
+    ),
+    "Conv3D wide gradients": (
+        with_gradients(lambda x, w: nn.conv3d(x, w, [1] * 5, "SAME")),
+        f(2, 3, 24, 24, 16),
+        f(3, 3, 3, 16, 32) / 20,
     ),
     "Depthwise gradients": (
         lambda x, w: [
