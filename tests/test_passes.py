@@ -10,6 +10,7 @@ from oracle import Model, assert_all_close, f, rng, v1
 from tools import abi
 
 nn = tf.nn
+NORM_SPELLINGS = 5
 
 
 def layer_norm(x, spelling):
@@ -21,6 +22,7 @@ def layer_norm(x, spelling):
         lambda: x * scale + (-mean * scale + bias),
         lambda: (x - mean) * tf.math.rsqrt(variance + 0.1) * gain + bias,
         lambda: bias + gain * ((x - mean) / tf.sqrt(variance + 0.1)),
+        lambda: (x - mean) * scale + bias,
     ][spelling]()
 
 
@@ -97,7 +99,7 @@ class RandomGraph:
         return x - self.pick(mean, tf.broadcast_to(mean, x.shape) * 2) / 4
 
     def normalize(self, x, _):
-        return layer_norm(x, self.pick(0, 1, 2, 3))
+        return layer_norm(x, self.pick(*range(NORM_SPELLINGS)))
 
     def move(self, x, _):
         return self.pick(
@@ -280,6 +282,19 @@ def test_each_pass_can_be_printed_and_turned_off(cli, tmp_path, monkeypatch, nam
     printed = cli(*arguments, cwd=tmp_path).stdout
     assert "steps" in printed
     assert step not in printed
+
+
+def steps(cli, folder, function, x):
+    (folder / "graph.pb").write_bytes(Model(function, [x]).bytes)
+    np.save(folder / "x.npy", x)
+    return cli("profile", "graph.pb", "x.npy", "--seconds", "0.01", cwd=folder).stdout
+
+
+@pytest.mark.parametrize("spelling", range(NORM_SPELLINGS))
+def test_layer_norm_is_one_step_in_every_spelling(cli, tmp_path, spelling):
+    printed = steps(cli, tmp_path, lambda x: layer_norm(x, spelling), f(3, 16))
+    assert "_LayerNorm" in printed
+    assert "Mean" not in printed
 
 
 def test_products_of_one_input_run_together(cli, tmp_path):

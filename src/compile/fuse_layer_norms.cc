@@ -48,16 +48,25 @@ bool IsDeviation(const Value* value, std::string_view root, Norm& norm) {
          });
 }
 
-// x * scale + (bias - mean * scale), where scale = rsqrt(...) * gain.
+// rsqrt(...) * gain, with or without the gain.
+bool IsScale(const Value* scale, Norm& norm) {
+  norm.gain = nullptr;
+  return IsDeviation(scale, "Rsqrt", norm) ||
+         Commuted(scale, "Mul", [&](const Value* inverse, Value* gain) {
+           norm.gain = gain;
+           return IsDeviation(inverse, "Rsqrt", norm);
+         });
+}
+
+bool IsCenteredAlike(const Value* value, const Norm& norm) {
+  Norm own;
+  return IsCentered(value, own) && own.mean == norm.mean;
+}
+
+// x * scale + (bias - mean * scale).
 bool IsExpanded(const Value* scaled, const Value* shift, Norm& norm) {
   return Commuted(scaled, "Mul", [&](const Value* x, const Value* scale) {
-    norm.gain = nullptr;
-    const bool is_scale = IsDeviation(scale, "Rsqrt", norm) ||
-                          Commuted(scale, "Mul", [&](const Value* inverse, Value* gain) {
-                            norm.gain = gain;
-                            return IsDeviation(inverse, "Rsqrt", norm);
-                          });
-    if (!is_scale || x != norm.x) return false;
+    if (!IsScale(scale, norm) || x != norm.x) return false;
     const auto is_scaled_mean = [&](const Value* term, bool negated) {
       return Commuted(term, "Mul", [&](const Value* mean, const Value* factor) {
         const Call* negation = mean->From("Neg");
@@ -77,22 +86,25 @@ bool IsExpanded(const Value* scaled, const Value* shift, Norm& norm) {
   });
 }
 
-// (x - mean) * rsqrt(...) * gain + bias, or the same with a division.
+// (x - mean) * rsqrt(...) * gain + bias, however it is bracketed, or the same with a division.
 bool IsPlain(const Value* scaled, Value* bias, Norm& norm) {
   norm.bias = bias;
-  return Commuted(scaled, "Mul", [&](const Value* unit, Value* gain) {
-    norm.gain = gain;
-    const auto is_unit = [&](const Value* centered, const Value* deviation, std::string_view root) {
-      Norm own;
-      return IsDeviation(deviation, root, norm) && IsCentered(centered, own) &&
-             own.mean == norm.mean;
-    };
-    if (const Call* quotient = unit->From("RealDiv"))
-      return is_unit(quotient->inputs[0], quotient->inputs[1], "Sqrt");
-    return Commuted(unit, "Mul", [&](const Value* centered, const Value* inverse) {
-      return is_unit(centered, inverse, "Rsqrt");
-    });
-  });
+  const auto is_scaled = [&](const Value* centered, const Value* scale) {
+    return IsScale(scale, norm) && IsCenteredAlike(centered, norm);
+  };
+  return Commuted(scaled, "Mul", is_scaled) ||
+         Commuted(scaled, "Mul", [&](const Value* unit, Value* gain) {
+           norm.gain = gain;
+           const auto is_unit = [&](const Value* centered, const Value* deviation,
+                                    std::string_view root) {
+             return IsDeviation(deviation, root, norm) && IsCenteredAlike(centered, norm);
+           };
+           if (const Call* quotient = unit->From("RealDiv"))
+             return is_unit(quotient->inputs[0], quotient->inputs[1], "Sqrt");
+           return Commuted(unit, "Mul", [&](const Value* centered, const Value* inverse) {
+             return is_unit(centered, inverse, "Rsqrt");
+           });
+         });
 }
 
 Lowered Fuse(Rewriter& b, const Call& call) {

@@ -3,12 +3,14 @@
 // depthwise one after it, the layers of a perceptron, attention head by head. A cost model picks
 // the runs.
 #include <algorithm>
+#include <ranges>
 
 #include "compile/passes.h"
 #include "compile/rewriter.h"
 #include "compile/strips.h"
 #include "core/thread_pool.h"
 #include "kernels/product.h"
+#include "ops/view.h"
 
 namespace runnel {
 namespace {
@@ -148,9 +150,27 @@ struct Choice {
   Cut cut = {};
 };
 
+// Puts each reshape that keeps its rows just after its source. Among calls that have other rows it
+// would end a run, as that of attention's values does between the softmax and the second product.
+void HoistReshapes(Block& block) {
+  std::unordered_map<const Call*, size_t> places;
+  std::vector<std::vector<Call*>> groups(block.calls.size());
+  for (size_t i = 0; Call * call : block.calls) {
+    size_t place = i++;
+    const Value* source = call->outputs.size() == 1 ? ReshapeSource(call->outputs[0]) : nullptr;
+    if (source && places.contains(source->producer) && source->producer->guard == call->guard &&
+        call->IsStatic() && Rows(source) == Rows(call->outputs[0]))
+      place = places[source->producer];
+    groups[places[call] = place].push_back(call);
+  }
+  block.calls.clear();
+  std::ranges::copy(std::views::join(groups), std::back_inserter(block.calls));
+}
+
 }  // namespace
 
 void FuseRows(Compilation& compilation, Block& block) {
+  HoistReshapes(block);
   const std::vector<Call*> calls = block.calls;
   std::vector<std::optional<RowRule>> rules;
   std::vector<Cost> costs;
