@@ -45,6 +45,16 @@ def in_turn(calls: Sequence[Callable[[], None]]) -> float:
     return microseconds(lambda: [call() for call in calls]) / len(calls)
 
 
+def after_pauses(call: Callable[[], None]) -> float:
+    times = []
+    for _ in range(200):
+        time.sleep(0.01)
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times)) * 1e6
+
+
 def with_callers(session: abi.Session, callers: int, total: int = 8000) -> float:
     def caller(call: Callable[[], None]) -> None:
         for _ in itertools.repeat(None, total // callers):
@@ -69,6 +79,9 @@ def measure(path: Path) -> dict[str, float]:
             [lstm.bind("y", {"x": noise(1, n, 24)}) for n in sizes]
         ),
         **{f"{n} caller{'s' * (n > 1)} on one session": with_callers(mlp, n) for n in (1, 2, 16)},
+        "A call on 1,000 rows after a pause of 10 ms": after_pauses(
+            mlp.bind("y", {"x": noise(1000, 100)})
+        ),
         "A weight is assigned before every call": 2
         * in_turn([mlp.bind("assign", {}), mlp.bind("y", {"x": noise(64, 100)})]),
     }

@@ -48,19 +48,23 @@ void Serve(std::function<void()> task) {
 
 }  // namespace
 
-void StartThread(std::function<void()> body) {
+pthread_t StartThread(std::function<void()> body) {
+  pthread_t handle = {};
   sigset_t all;
   sigset_t saved;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &saved);
   const Status started = Catching([&] {
-    std::thread([body = std::move(body)] {
+    std::thread thread([body = std::move(body)] {
       pthread_setname_np(pthread_self(), "runnel");
       body();
-    }).detach();
+    });
+    handle = thread.native_handle();
+    thread.detach();
   });
   pthread_sigmask(SIG_SETMASK, &saved, nullptr);
   if (!started.ok()) Fail(Code::kResourceExhausted, "cannot start a thread: {}", started.message());
+  return handle;
 }
 
 void Spawn(std::function<void()> task) {

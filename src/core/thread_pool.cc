@@ -16,6 +16,7 @@
 #include "core/cancellation.h"
 #include "core/spawn.h"
 #include "core/spin_until.h"
+#include "core/steering.h"
 #include "runnel/thread_pool_interface.h"
 
 namespace runnel {
@@ -60,7 +61,9 @@ class Pool {
       seats_[i].chunks_taken.store(0, std::memory_order_relaxed);
     for (int i = 1; i < job.threads; ++i) {
       seats_[i].job = job;
-      if (seats_[i].state.exchange(kPosted) == kAsleep) seats_[i].state.notify_one();
+      if (seats_[i].state.exchange(kPosted) != kAsleep) continue;
+      steering_[i].AwayFromThisCore();
+      seats_[i].state.notify_one();
     }
     Work(job, 0);
     for (int i = 1; i < job.threads; ++i) {
@@ -80,7 +83,10 @@ class Pool {
   // Returns how many of the `wanted` threads there are.
   int StartWorkers(int wanted) {
     // Fewer threads give the same answers.
-    const auto start = [this] { StartThread([this, self = started_] { Serve(self); }); };
+    const auto start = [this] {
+      steering_[started_].Attach(StartThread([this, self = started_] { Serve(self); }));
+      steering_[started_].AwayFromThisCore();
+    };
     while (started_ < wanted && Catching(start).ok()) ++started_;
     return std::min(started_, wanted);
   }
@@ -117,13 +123,15 @@ class Pool {
     return false;
   }
 
-  static void AwaitJob(Seat& seat) {
+  static void AwaitJob(Seat& seat, Steering& steering) {
     auto deadline = std::chrono::steady_clock::now() + kSpinTime;
     for (uint32_t spins = 1;; ++spins) {
       int32_t state = seat.state.load(std::memory_order_relaxed);
       if (state == kPosted && seat.state.compare_exchange_strong(state, kWorking)) return;
       SpinPause();
-      if (spins % 128 != 0 || std::chrono::steady_clock::now() < deadline) continue;
+      if (spins % 128 != 0) continue;
+      steering.Release();
+      if (std::chrono::steady_clock::now() < deadline) continue;
       state = kIdle;
       if (seat.state.compare_exchange_strong(state, kAsleep)) seat.state.wait(kAsleep);
       deadline = std::chrono::steady_clock::now() + kSpinTime;
@@ -134,13 +142,14 @@ class Pool {
     const FloatModeScope float_mode;
     Seat& seat = seats_[self];
     while (true) {
-      AwaitJob(seat);
+      AwaitJob(seat, steering_[self]);
       Work(Job(seat.job), self);
       seat.state.store(kIdle, std::memory_order_release);
     }
   }
 
   Seat seats_[kMaxThreads];
+  Steering steering_[kMaxThreads];
   alignas(kAlignment) std::atomic<bool> busy_ = false;
   std::atomic<bool> failed_ = false;
   int started_ = 1;
