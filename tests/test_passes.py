@@ -16,13 +16,12 @@ NORM_SPELLINGS = 5
 def layer_norm(x, spelling):
     mean, variance = nn.moments(x, -1, keepdims=True)
     gain, bias = f(x.shape[-1]), f(x.shape[-1], seed=1)
-    scale = tf.math.rsqrt(variance + 0.1) * gain
     return [
         lambda: nn.batch_normalization(x, mean, variance, bias, gain, 0.1),
-        lambda: x * scale + (-mean * scale + bias),
+        lambda: x * (scale := tf.math.rsqrt(variance + 0.1) * gain) + (-mean * scale + bias),
         lambda: (x - mean) * tf.math.rsqrt(variance + 0.1) * gain + bias,
         lambda: bias + gain * ((x - mean) / tf.sqrt(variance + 0.1)),
-        lambda: (x - mean) * scale + bias,
+        lambda: (x - mean) * (tf.math.rsqrt(variance + 0.1) * gain) + bias,
     ][spelling]()
 
 
@@ -64,6 +63,11 @@ class RandomGraph:
     def pool(self, x, _):
         padded = tf.pad(self.pick(nn.relu, tf.identity)(x), [[0, 0], [1, 1], [1, 1], [0, 0]])
         return self.pick(nn.max_pool2d, nn.avg_pool2d)(padded, 3, self.pick(1, 2), "VALID")
+
+    def shrink(self, x, _):
+        y = nn.conv2d(x, self.weights(1, 1, x.shape[3], 8), self.pick(1, 1, 1, 2), "SAME")
+        y = self.pick(tf.identity, tf.identity, nn.relu)(y * 2 + self.weights(8))
+        return nn.avg_pool2d(y, self.pick(2, 3), 2, "SAME")
 
     def dense(self, x, _):
         y = tf.reshape(x, [-1, x.shape[3]]) @ self.weights(x.shape[3], self.pick(1, 24, 80))
@@ -130,6 +134,7 @@ class RandomGraph:
                 self.depthwise,
                 self.depthwise,
                 self.pool,
+                self.shrink,
                 self.dense,
                 self.join,
                 self.join,
@@ -259,6 +264,7 @@ EFFECTS = {
         "_Conv [1,64,64,16] [1,1,16,4] -> [1,66",
     ),
     "hoist_strides": (lambda x: pointwise(pointwise(x, 8), 4, 2), "[1,1,16,8] -> [1,32,32,8]"),
+    "pool_first": (lambda x: nn.avg_pool2d(pointwise(x, 4), 2, 2, "VALID"), "_Conv [1,32,32,16]"),
     "fuse_updates": (accumulate, "_UpdateByChain(Tanh AddV2)"),
     "fuse_maps": (lambda x: tf.exp(-x), "_Map(Neg Exp)"),
     "share_turns": (lambda x: recur_with_gates(tf.unstack(x[0, :12, :1]), 128)[-1], "_Turns(12 x"),
@@ -295,6 +301,18 @@ def test_layer_norm_is_one_step_in_every_spelling(cli, tmp_path, spelling):
     printed = steps(cli, tmp_path, lambda x: layer_norm(x, spelling), f(3, 16))
     assert "_LayerNorm" in printed
     assert "Mean" not in printed
+
+
+def test_attention_is_one_step(cli, tmp_path):
+    def attention(x):
+        q, k, v = (x @ f(64, 64, seed=i) for i in range(3))
+
+        def heads(y):
+            return tf.transpose(tf.reshape(y, [1, 200, 4, 16]), [0, 2, 1, 3])
+
+        return nn.softmax(tf.matmul(heads(q), heads(k), transpose_b=True)) @ heads(v)
+
+    assert "_MatMul Softmax _View _MatMul)" in steps(cli, tmp_path, attention, f(1, 200, 64))
 
 
 def test_products_of_one_input_run_together(cli, tmp_path):

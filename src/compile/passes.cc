@@ -21,6 +21,7 @@ constexpr Pass kPasses[] = {
     {"fuse_epilogues", FuseEpilogues},
     {"fold_pads", FoldPads},
     {"hoist_strides", HoistStrides},
+    {"pool_first", PoolFirst},
     {"fuse_updates", FuseUpdates},
     {"fuse_maps", FuseMaps},
     {"group_products", GroupProducts},

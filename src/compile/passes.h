@@ -22,6 +22,7 @@ void SinkReshapes(Compilation& compilation, Block& block);
 void FuseEpilogues(Compilation& compilation, Block& block);
 void FoldPads(Compilation& compilation, Block& block);
 void HoistStrides(Compilation& compilation, Block& block);
+void PoolFirst(Compilation& compilation, Block& block);
 void FuseUpdates(Compilation& compilation, Block& block);
 void FuseMaps(Compilation& compilation, Block& block);
 void GroupProducts(Compilation& compilation, Block& block);

@@ -1,6 +1,8 @@
 // Matrix products. Every spelling becomes "_MatMul" in the end, or else "_IntegerMatMul".
 #include "ops/matmul.h"
 
+#include <numeric>
+
 #include "core/weight_memory.h"
 #include "kernels/finiteness.h"
 #include "kernels/integer_product.h"
@@ -80,24 +82,34 @@ class MatMulKernel {
   void operator()(Context& x) const {
     epilogue_.With<T>(x, [&](const Epilogue<T>& epilogue) {
       const int64_t count = std::ssize(a_offsets_);
-      if (count <= 1) return MultiplyOne(x, 0, 0, 0, epilogue, x.scratch());
-      const double nanoseconds = ProductNanoseconds<T>(a_.rows, a_.columns, b_.columns) + 40;
-      ParallelFor(count, nanoseconds * static_cast<double>(count), [&](int64_t begin, int64_t end) {
-        for (int64_t i = begin; i < end; ++i) {
-          Epilogue<T> part = epilogue.Shifted(i * a_.rows * b_.columns, 0);
+      if (count <= 1) return MultiplyOne(x, 0, 0, 0, a_.rows, epilogue, x.scratch());
+      const double nanoseconds = static_cast<double>(count) *
+                                 (ProductNanoseconds<T>(a_.rows, a_.columns, b_.columns) + 40);
+      // A few matrices go round evenly if each is cut into some parts.
+      const int64_t threads = ThreadsFor(nanoseconds);
+      const int64_t parts =
+          count < 4 * threads && a_.rows >= kFewRows ? threads / std::gcd(count, threads) : 1;
+      const auto multiply = [&](int64_t begin, int64_t end) {
+        for (int64_t i = begin / parts; i * parts < end; ++i) {
+          const int64_t top = a_.rows * std::max(begin, i * parts) / parts;
+          const int64_t rows = a_.rows * std::min(end, (i + 1) * parts) / parts - top;
+          Epilogue<T> part = epilogue.Shifted(top * b_.columns, 0);
           const auto then = [&](const Region& r) {
-            epilogue.then({r.top + i * a_.rows, r.bottom + i * a_.rows, r.left, r.right});
+            epilogue.then({r.top + top, r.bottom + top, r.left, r.right});
           };
           if (epilogue.then) part.then = then;
           part.then_nanoseconds = 0;
-          MultiplyOne(x, a_offsets_[i], b_offsets_[i], i, part, Scratch::OfThread());
+          MultiplyOne(x, a_offsets_[i] + (top - i * a_.rows) * a_.row_stride, b_offsets_[i], top,
+                      rows, part, Scratch::OfThread());
         }
-      });
+      };
+      ParallelFor(count * parts, nanoseconds, multiply, parts > 1 ? count : 1);
     });
   }
 
  private:
-  void MultiplyOne(const Context& x, int64_t a_offset, int64_t b_offset, int64_t index,
+  // The rows from `top` of the result, counted through the whole batch.
+  void MultiplyOne(const Context& x, int64_t a_offset, int64_t b_offset, int64_t top, int64_t rows,
                    const Epilogue<T>& epilogue, Scratch& scratch) const {
     const T* b = x.in<T>(1) + b_offset;
     Panels<T> right = panels_.InPlace(b, b_.row_stride);
@@ -110,11 +122,11 @@ class MatMulKernel {
     }
     const Finiteness<T> this_time(b, b_.rows * b_.columns);
     right.finiteness = packed_ ? finiteness_.get() : a_.rows >= kRowsToCheck ? &this_time : nullptr;
-    Multiply<T>({.rows = a_.rows,
+    Multiply<T>({.rows = rows,
                  .columns = b_.columns,
                  .left = {x.in<T>(0) + a_offset, a_.columns, a_.row_stride, a_.column_stride},
                  .right = right,
-                 .out = x.out<T>() + index * a_.rows * b_.columns,
+                 .out = x.out<T>() + top * b_.columns,
                  .out_stride = b_.columns,
                  .epilogue = epilogue});
   }

@@ -55,6 +55,11 @@ VALUES = {
         f(2, 1, 5, 7),
         f(3, 7, 18),
     ),
+    "BatchMatMul of a few large matrices": (
+        lambda a, b: [tf.tanh(y / 9 + a) for y in every_flip(batch_matmul)(a, b)],
+        f(3, 75, 75),
+        f(3, 75, 75, seed=1),
+    ),
     "MatMul complex": (every_flip(matmul), z(5, 5), z(5, 5) + 1),
     "MatMul complex oblong": (lambda a, b: [a @ b, b[:, :3] @ a], z(3, 5), z(5, 7)),
     "MatMul of vectors": (
