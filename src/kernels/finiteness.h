@@ -1,10 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <cmath>
 #include <cstdint>
-
-#include "kernels/reduce.h"
 
 namespace runnel {
 
@@ -14,16 +11,7 @@ class Finiteness {
  public:
   Finiteness(const T* data, int64_t count) : data_(data), count_(count) {}
 
-  // Also false if the sum overflows.
-  bool Holds() const {
-    if (state_.load(std::memory_order_relaxed) == State::kUnknown) {
-      T sum = 0;
-      Scratch scratch;
-      Reduce(Reduction::kSum, {1, count_, 1}, data_, &sum, scratch);
-      state_.store(std::isfinite(sum) ? State::kYes : State::kNo, std::memory_order_relaxed);
-    }
-    return state_.load(std::memory_order_relaxed) == State::kYes;
-  }
+  bool Holds() const;
 
  private:
   enum class State : uint8_t { kUnknown, kYes, kNo };

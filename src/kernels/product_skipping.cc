@@ -30,6 +30,9 @@ constexpr int kNarrowestPanel = std::min(kWidestPanel, 3);
 // 32 KB or more, while all the rows pass.
 constexpr int64_t kSliceBytes = 24 << 10;
 
+// Sums that wait for the next slice. They are on the stack, since whether a run needs them depends
+// on its data, and it must not allocate.
+constexpr int64_t kMostKept = 10 << 10;
 // Fewer rows would wait for the weights, which cannot be fetched ahead without fetching all. A
 // single row gains again if they are likely to be in the cache.
 constexpr int64_t kFewestRows = 24;
@@ -133,8 +136,7 @@ void MultiplyBand(const Product<float>& p, const Region& band, const float* afte
   const int64_t vectors = CeilDiv(band.right - band.left, kN);
   const auto multiply = right.width == kWidestPanel * kN ? SliceFunction<kWidestPanel>(vectors)
                                                          : SliceFunction<kNarrowestPanel>(vectors);
-  thread_local Scratch scratch;
-  auto* kept = scratch.Get<float>((band.bottom - band.top) * vectors * kN);
+  alignas(kAlignment) float kept[kMostKept];
   const int64_t step = SliceDepth(left.run, vectors);
   const float* b = right.data + band.left / right.width * right.panel_stride;
   for (int64_t segment = 0; segment < left.segments; ++segment) {
@@ -203,10 +205,13 @@ bool SkipZeros(const Product<float>& p, const Region& region, const float* after
     // The last panel may be narrow, so later bands get the spare ones.
     const int64_t begin = first + panels * band / bands;
     const int64_t end = first + panels * (band + 1) / bands;
-    MultiplyBand(
-        p,
-        {region.top, region.bottom, begin * right.width, std::min(region.right, end * right.width)},
-        band + 1 < bands ? right.data + end * right.panel_stride : after);
+    const int64_t parts = CeilDiv(rows, kMostKept / ((end - begin) * right.width));
+    for (int64_t part = 0; part < parts; ++part) {
+      MultiplyBand(p,
+                   {region.top + rows * part / parts, region.top + rows * (part + 1) / parts,
+                    begin * right.width, std::min(region.right, end * right.width)},
+                   band + 1 < bands ? right.data + end * right.panel_stride : after);
+    }
   }
   return true;
 }

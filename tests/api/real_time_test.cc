@@ -117,6 +117,30 @@ TEST(RealTime, ALoadedModelRunsIntoTheCallersBuffers) {
   TF_DeleteStatus(status);
 }
 
+TEST(RealTime, ZerosThatComeAfterTheWarmUpNeedNoAllocation) {
+  const Scope s = Scope::NewRootScope();
+  const ops::Placeholder x(s, DT_FLOAT);
+  const ops::MatMul y(s, x, ops::Fill(s, {64, 64}, 1.F));
+  const ClientSession session(s);
+  std::unique_ptr<PreparedCall> call;
+  ASSERT_OK(PreparedCall::Create(session.session(), {{{x.output.port(), {1, 64}}}},
+                                 {{y.product.port()}}, {}, &call));
+
+  float samples[64];
+  float result[64];
+  const void* in = samples;
+  void* out = result;
+  const size_t room = sizeof result;
+  int calls = 0;
+  const auto run = [&] {
+    std::ranges::fill(samples, calls++ < 50 ? 1 : 0);
+    samples[0] = 3;
+    call->Run(&in, &out, &room).IgnoreError();
+  };
+  EXPECT_EQ(CountIn(run).first, 0);
+  EXPECT_EQ(result[63], 3);
+}
+
 TEST(RealTime, StateInAVariableNeedsNoAllocation) {
   const Scope s = Scope::NewRootScope();
   const ops::Placeholder x(s, DT_FLOAT);
