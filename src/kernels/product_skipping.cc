@@ -33,10 +33,16 @@ constexpr int64_t kSliceBytes = 24 << 10;
 // Sums that wait for the next slice. They are on the stack, since whether a run needs them depends
 // on its data, and it must not allocate.
 constexpr int64_t kMostKept = 10 << 10;
-// Fewer rows would wait for the weights, which cannot be fetched ahead without fetching all. A
-// single row gains again if they are likely to be in the cache.
+// Fewer rows would wait for the weights, of which they need nearly all between them.
 constexpr int64_t kFewestRows = 24;
+// A single row reads only the weights that it needs. If there are more than this, they are unlikely
+// to be in the cache, and fetching them in pieces takes twice as long for each.
 constexpr int64_t kCachedElements = 64 << 10;
+constexpr double kDensestFetchedRow = 0.5;
+
+bool IsFetchedRow(const Product<float>& p, const Region& region) {
+  return region.bottom - region.top == 1 && p.left.depth() * p.columns > kCachedElements;
+}
 
 // One bit stands for each term of a slice.
 constexpr int64_t MostDepth(int64_t vectors) {
@@ -130,6 +136,20 @@ int64_t SliceDepth(int64_t run, int64_t vectors) {
   return RoundUp(CeilDiv(run, CeilDiv(run, MostDepth(vectors))), kN);
 }
 
+// Fetches the rows of a slice, from `weights` on, that the band's one row of `values` needs.
+void FetchNeeded(const Product<float>& p, const Region& band, const float* values, int64_t depth,
+                 const float* weights) {
+  const float* row[1];
+  FindRows(p.left.row_offsets, p.left.row_stride, band.top, values, row);
+  for (uint64_t terms = FindNonzeros(row[0], depth); terms != 0; terms &= terms - 1) {
+    const float* from = weights + std::countr_zero(terms) * p.right.row_stride;
+    for (int64_t j = band.left; j < band.right; j += p.right.width, from += p.right.panel_stride) {
+      for (int64_t i = 0; i < p.right.width; i += kLine) __builtin_prefetch(from + i, 0, 2);
+    }
+    asm volatile("");  // GCC drops calls of a function that only prefetches.
+  }
+}
+
 void MultiplyBand(const Product<float>& p, const Region& band, const float* after) {
   const Panels<float>& right = p.right;
   const LeftOperand<float>& left = p.left;
@@ -145,6 +165,8 @@ void MultiplyBand(const Product<float>& p, const Region& band, const float* afte
       const int64_t depth = std::min(step, left.run - k);
       const bool last = segment + 1 == left.segments && k + depth == left.run;
       const float* below = b + depth * right.row_stride;
+      if (IsFetchedRow(p, band))
+        FetchNeeded(p, band, a + k + depth, std::min(step, left.run - k - depth), below);
       multiply(p, band.top, band.bottom,
                {.columns = {band.left, band.right - band.left},
                 .left = a + k,
@@ -192,9 +214,9 @@ bool SkipZeros(const Product<float>& p, const Region& region, const float* after
   if (columns <= (kFewestVectors - 1) * kN || right.width < kNarrowestPanel * kN || p.left.run < kN)
     return false;
   const int64_t rows = region.bottom - region.top;
-  if (rows == 1 ? p.left.depth() * p.columns > kCachedElements : rows < kFewestRows) return false;
+  if (rows > 1 && rows < kFewestRows) return false;
   const double density = Density(p.left, region.top, region.bottom);
-  if (density == 1) return false;
+  if (density == 1 || (IsFetchedRow(p, region) && density > kDensestFetchedRow)) return false;
   const int64_t panels = CeilDiv(columns, right.width);
   const int64_t bands = CeilDiv(panels, kMostVectors * kN / right.width);
   if (RelativeTime(density, p.left.run, CeilDiv(columns, bands * kN)) > 1 ||
