@@ -131,7 +131,19 @@ CONTROL_FLOW = {
     "Merge index": (lambda x, n: raw.Merge(inputs=list(raw.Switch(data=x, pred=n > 0))), f(4), N),
     "asserting": (asserting, f(4), N),
     "no turns": (lambda x, n: count(n - 3, lambda _, y: (y + 1,), x), f(4), N),
-    "more turns than are unrolled": (lambda x: count(2500, lambda _, y: (y + x,), x), f(4)),
+    "more turns than are unrolled": (lambda x: count(5000, lambda _, y: (y + x,), x), f(4)),
+    "more turns than are unrolled, counted unevenly": (
+        lambda x: tf.while_loop(
+            lambda t, _: t < 1050, lambda t, y: (t + 0.25, tf.maximum(y, x * t)), (0.0, x)
+        ),
+        f(4),
+    ),
+    "a condition that is wrong past the end": (
+        lambda x: tf.while_loop(
+            lambda i, _: tf.constant([True] * 20 + [False])[i], lambda i, y: (i + 1, y + x), (0, x)
+        ),
+        f(4),
+    ),
     "until converged": (
         lambda x: tf.while_loop(lambda y: tf.reduce_max(abs(y)) > 0.01, lambda y: (y / 2,), (x,)),
         f(4),

@@ -212,12 +212,12 @@ def recur_with_gates(steps, units, kind="lstm"):
     return states
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(30))
 def test_threads_share_the_turns_of_a_recurrence(runnel, monkeypatch, seed):
     pick = RandomGraph(seed).pick
 
     def network(x):
-        states = recur_with_gates(tf.unstack(x), pick(128, 192, 256), pick("lstm", "gru"))
+        states = recur_with_gates(tf.unstack(x), pick(20, 64, 128, 192, 256), pick("lstm", "gru"))
         return pick(states[-1], tf.stack(states), [states[9], tf.reduce_sum(states[-2])])
 
     model = Model(network, [f(pick(12, 30), pick(1, 1, 2, 5), 8)])
@@ -301,6 +301,32 @@ def test_layer_norm_is_one_step_in_every_spelling(cli, tmp_path, spelling):
     printed = steps(cli, tmp_path, lambda x: layer_norm(x, spelling), f(3, 16))
     assert "_LayerNorm" in printed
     assert "Mean" not in printed
+
+
+def recur_in_a_loop(x, units):
+    """All the states, as Keras writes it."""
+    inputs = tf.TensorArray(tf.float32, len(x), element_shape=[None, x.shape[2]]).unstack(x)
+    inward, around = f(x.shape[2], 2 * units), f(units, 2 * units) / units
+
+    def turn(i, state, states):
+        gate, fresh = tf.split(inputs.read(i) @ inward + state @ around, 2, 1)
+        state = tf.sigmoid(gate) * tf.tanh(fresh)
+        return i + 1, state, states.write(i, state)
+
+    start = (0, tf.zeros([1, units]), tf.TensorArray(tf.float32, len(x)))
+    return tf.while_loop(lambda i, *_: i < len(x), turn, start)[2].stack()
+
+
+def test_turns_whose_states_are_stacked_are_one_step(cli, tmp_path):
+    printed = steps(cli, tmp_path, lambda x: recur_in_a_loop(x, 20), f(30, 1, 4))
+    assert "_Turns(29 x" in printed
+
+
+def test_a_long_loop_stays_rolled_and_keeps_its_shapes(cli, tmp_path):
+    printed = steps(cli, tmp_path, lambda x: recur_in_a_loop(x, 20), f(5000, 1, 4))
+    (loop,) = (line for line in printed.splitlines() if "_Loop [" in line)
+    assert "?" not in loop
+    assert len(printed.splitlines()) < 80
 
 
 def test_attention_is_one_step(cli, tmp_path):

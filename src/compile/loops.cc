@@ -1,6 +1,8 @@
 #include "compile/loops.h"
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
 
 #include "compile/passes.h"
 #include "compile/schedule.h"
@@ -13,9 +15,11 @@ namespace {
 
 // Unrolling stops at the first of these. They bound a plan's compile time to some tenths of a
 // second.
-constexpr int kMostUnrolledTurns = 2048;
+constexpr int kMostUnrolledTurns = 4096;
 constexpr int64_t kMostUnrolledCalls = 200'000;
 constexpr int64_t kMostFoldedBytes = 64 << 20;
+// By this turn it shows how a loop counts. One that would pass the limit is then left rolled.
+constexpr int kTrialTurns = 8;
 
 // The payload of "_Loop". Both blocks take the carried values and then their own captures; the
 // call's inputs are the initial values, the condition's captures and the body's.
@@ -149,6 +153,49 @@ class RolledLoop {
   std::vector<Shape> shapes_;
 };
 
+// The condition, if it is a constant. It is tried in a scope of its own, because it may have
+// effects that must happen only once.
+std::optional<bool> KnownCondition(Compilation& compilation, const Guard* guard,
+                                   const Values& carried, const LoopParts& parts) {
+  GuardedBlock trial(compilation, guard);
+  trial.in_loop = true;
+  const Value* go_on = parts.condition(trial, carried);
+  const auto has_effect = [](const Call* call) { return call->op->Has(kStateful); };
+  if (go_on == nullptr || !go_on->constant || std::ranges::any_of(trial.block()->calls, has_effect))
+    return std::nullopt;
+  return go_on->constant.item<bool>();
+}
+
+// What would be carried into the first turn past the limit, if no shape changes, and the only
+// constants that do are counters. `history` holds what was carried into each turn so far.
+std::optional<Values> PastTheLimit(Builder& b, const std::vector<Values>& history) {
+  Values far = history.back();
+  for (size_t i = 0; i < far.size(); ++i) {
+    const Value* before = history.end()[-2][i];
+    if (far[i]->shape != before->shape) return std::nullopt;
+    if (!far[i]->constant || far[i]->constant == before->constant) continue;
+    if (IsFloating(far[i]->dtype) || far[i]->shape != Shape()) return std::nullopt;
+    const auto at = [&](size_t turn) { return history[turn][i]->AsNumber().value_or(NAN); };
+    const double step = at(1) - at(0);
+    const double last = at(0) + step * kMostUnrolledTurns;
+    if (at(kTrialTurns) != at(0) + step * kTrialTurns || std::abs(last) > INT32_MAX)
+      return std::nullopt;
+    far[i] = b.Scalar(far[i], last);
+  }
+  return far;
+}
+
+bool OutlastsTheLimit(GuardedBlock& scope, const Guard* guard, const std::vector<Values>& history,
+                      const LoopParts& parts) {
+  const std::optional<Values> far = PastTheLimit(scope.builder(), history);
+  bool goes_on = false;
+  // The loop may end long before such values, which its condition need not accept.
+  Catching([&] {
+    goes_on = far && KnownCondition(scope.compilation(), guard, *far, parts) == true;
+  }).IgnoreError();
+  return goes_on;
+}
+
 }  // namespace
 
 Values CompileLoop(GuardedBlock& scope, const Guard* guard, Values carried,
@@ -156,19 +203,15 @@ Values CompileLoop(GuardedBlock& scope, const Guard* guard, Values carried,
   Compilation& compilation = scope.compilation();
   const int64_t most_bytes = compilation.folded_bytes + kMostFoldedBytes;
   const Node* origin = scope.builder().origin;
-  for (int turn = 0; turn < kMostUnrolledTurns && compilation.calls < kMostUnrolledCalls &&
-                     compilation.folded_bytes < most_bytes;
-       ++turn) {
-    // A trial in a scope of its own, because a condition may have effects that must happen only
-    // once.
-    GuardedBlock trial(compilation, guard);
-    trial.in_loop = true;
-    const Value* go_on = parts.condition(trial, carried);
-    const auto has_effect = [](const Call* call) { return call->op->Has(kStateful); };
-    if (go_on == nullptr || !go_on->constant ||
-        std::ranges::any_of(trial.block()->calls, has_effect))
+  std::vector<Values> history;
+  for (int turn = 0; true; ++turn) {
+    const std::optional<bool> go_on = KnownCondition(compilation, guard, carried, parts);
+    if (go_on == false) return carried;
+    if (!go_on || turn == kMostUnrolledTurns || compilation.calls >= kMostUnrolledCalls ||
+        compilation.folded_bytes >= most_bytes)
       break;
-    if (!go_on->constant.item<bool>()) return carried;
+    if (turn <= kTrialTurns) history.push_back(carried);
+    if (turn == kTrialTurns && OutlastsTheLimit(scope, guard, history, parts)) break;
     carried = parts.body(scope, carried);
     if (!AllAlive(carried)) return Values(carried.size());
   }

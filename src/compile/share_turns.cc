@@ -1,5 +1,5 @@
-// The turns of an unrolled recurrent network with a small batch become one call, whose threads stay
-// together throughout.
+// The turns of an unrolled recurrent network with a small batch become one call. They share one
+// prepared kernel, which stays in the cache, and its threads stay together throughout.
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -17,29 +17,44 @@ constexpr size_t kLeastTurns = 8, kMostTurns = 256;
 
 using Run = std::vector<std::pair<Call*, Call*>>;  // Products and their chains.
 
-// By the last chain, in whose place each runs. So nothing in between may use its results.
-std::unordered_map<const Call*, Run> FindRuns(const Block& block) {
+// By the last chain, in whose place each runs. So nothing in between may use its results, but for
+// views, such as those that stack the states. They move to after it.
+std::unordered_map<const Call*, Run> FindRuns(Block& block) {
+  const std::vector<Call*> calls = std::exchange(block.calls, {});
   std::unordered_map<const Call*, Run> runs;
   Run run;
-  std::unordered_set<const Call*> members;
+  std::vector<Call*> views;
+  std::unordered_set<const Call*> chains, moved;
   const auto finish = [&] {
     if (run.size() >= kLeastTurns) runs.emplace(run.back().second, run);
+    block.calls.insert(block.calls.end(), views.begin(), views.end());
     run.clear();
-    members.clear();
+    views.clear();
+    chains.clear();
+    moved.clear();
   };
-  const auto is_inner = [&](const Value* value) { return members.contains(value->producer); };
-  for (size_t i = 0; i < block.calls.size(); ++i) {
-    Call* call = block.calls[i];
-    Call* next = block.calls[std::min(i + 1, block.calls.size() - 1)];
-    if (!call->guard && !next->guard && Turn::Matches(*call, *next)) {
-      if (run.size() == kMostTurns) finish();
+  const auto reads = [](const Call* call, const std::unordered_set<const Call*>& producers) {
+    return std::ranges::any_of(
+        call->inputs, [&](const Value* value) { return producers.contains(value->producer); });
+  };
+  for (size_t i = 0; i < calls.size(); ++i) {
+    Call* call = calls[i];
+    Call* next = calls[std::min(i + 1, calls.size() - 1)];
+    if (!call->guard && !next->guard && Cell::Matches(*call, *next)) {
+      if (run.size() == kMostTurns || reads(call, moved) || reads(next, moved)) finish();
       run.emplace_back(call, next);
-      members.insert(next);
+      chains.insert(next);
+      block.calls.insert(block.calls.end(), {call, next});
       ++i;
-    } else if (!run.empty() && (call->op->Has(kStateful) || call->guard ||
-                                std::ranges::any_of(call->inputs, is_inner))) {
-      finish();
+      continue;
     }
+    const bool waits = !run.empty() && (reads(call, chains) || reads(call, moved));
+    if (waits && call->Is("_View") && !call->guard) {
+      moved.insert(views.emplace_back(call));
+      continue;
+    }
+    if (waits || (!run.empty() && (call->op->Has(kStateful) || call->guard))) finish();
+    block.calls.push_back(call);
   }
   finish();
   return runs;
@@ -68,7 +83,9 @@ Lowered Emit(Rewriter& b, const Run& run) {
   }
   int64_t operations = 0;
   for (const auto& [product, chain] : run) {
-    turns->turns.emplace_back(*product, *chain, [&](Value* value) { return positions.at(value); });
+    const auto position = [&](Value* value) { return positions.at(value); };
+    turns->turns.push_back(
+        {*product, *chain, position, turns->turns.empty() ? nullptr : &turns->turns.back()});
     operations += CountOperations(*product);
   }
   const std::string fused = fmt::format("{} x _MatMul _Map", run.size());

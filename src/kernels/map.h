@@ -20,6 +20,8 @@ struct MapFunction {
   // Optional forms whose first, or second, operand is a single element.
   std::array<MapLoop, 2> with_scalar = {};
   float nanoseconds = 1;  // For each element, roughly.
+
+  bool operator==(const MapFunction&) const = default;
 };
 
 // Values are numbered: the inputs first, then the result of each instruction.
@@ -30,7 +32,11 @@ struct MapProgram {
     MapFunction function;
     std::array<int, 3> operands = {-1, -1, -1};
     int element_size = 0;
+
+    bool operator==(const Instruction&) const = default;
   };
+
+  bool operator==(const MapProgram&) const = default;
 
   std::vector<int> input_sizes;
   std::vector<Instruction> instructions;

@@ -7,11 +7,14 @@ namespace runnel {
 namespace {
 
 Lowered ForwardItem(Builder& b, const Call& c) {
-  // Within a loop, this gives the element a known shape.
-  if (const Call* from = (c.inputs[0]->captured ? c.inputs[0]->captured : c.inputs[0])
-                             ->From("TensorListFromTensor");
-      from && !c.constant(1) && c.shape(1) == Shape() && from->shape(0).rank() > 0) {
-    return b("Gather", {from->inputs[0], c.inputs[1]});
+  // Within a loop, this gives the element a known shape. The index is a constant there while the
+  // compiler still takes it for invariant.
+  const Value* outer = c.inputs[0]->captured;
+  const Call* from = (outer ? outer : c.inputs[0])->From("TensorListFromTensor");
+  if (from && c.shape(1) == Shape() && from->shape(0).rank() > 0) {
+    const std::optional<double> index = c.inputs[1]->AsNumber();
+    if (!index || (outer && *index >= 0 && *index < static_cast<double>(from->shape(0)[0])))
+      return b("Gather", {from->inputs[0], c.inputs[1]});
   }
   const std::optional<KnownList> list = c.constant(1) ? KnownList::Of(c.inputs[0]) : std::nullopt;
   Value* item = list ? list->Item(b, c.constant(1)->ToInt(), c.out_dtype(), c.out()) : nullptr;
