@@ -305,7 +305,7 @@ def test_layer_norm_is_one_step_in_every_spelling(cli, tmp_path, spelling):
 
 def recur_in_a_loop(x, units):
     """All the states, as Keras writes it."""
-    inputs = tf.TensorArray(tf.float32, len(x), element_shape=[None, x.shape[2]]).unstack(x)
+    inputs = tf.TensorArray(tf.float32, x.shape[0], element_shape=[None, x.shape[2]]).unstack(x)
     inward, around = f(x.shape[2], 2 * units), f(units, 2 * units) / units
 
     def turn(i, state, states):
@@ -313,8 +313,8 @@ def recur_in_a_loop(x, units):
         state = tf.sigmoid(gate) * tf.tanh(fresh)
         return i + 1, state, states.write(i, state)
 
-    start = (0, tf.zeros([1, units]), tf.TensorArray(tf.float32, len(x)))
-    return tf.while_loop(lambda i, *_: i < len(x), turn, start)[2].stack()
+    start = (0, tf.zeros([1, units]), tf.TensorArray(tf.float32, x.shape[0]))
+    return tf.while_loop(lambda i, *_: i < x.shape[0], turn, start)[2].stack()
 
 
 def test_turns_whose_states_are_stacked_are_one_step(cli, tmp_path):

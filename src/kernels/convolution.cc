@@ -25,7 +25,7 @@ std::optional<WinogradForm> BestForm(const Window& window, int64_t outputs, doub
 }  // namespace
 
 bool MayUseWinograd(Window window, int64_t outputs) {
-  if (window.z.size > 1 || std::max(window.y.size, window.x.size) < 3) return false;
+  if (std::max(window.y.size, window.x.size) < 3) return false;
   window.batch = window.z.output = 1;
   window.y.output = window.x.output = 1200;
   // Only for a clear gain, since the direct method can be fused with its neighbours by rows.
@@ -40,7 +40,7 @@ std::unique_ptr<Convolution<T>> Convolution<T>::Choose(const Window& window, int
   if (flat && groups > 1 && groups == window.channels && groups == outputs) {
     return std::make_unique<DepthwiseConvolution<T>>(window);
   }
-  if (flat && groups == 1 && MayUseWinograd(window, outputs)) {
+  if (groups == 1 && MayUseWinograd(window, outputs)) {
     if (const std::optional<WinogradForm> form = BestForm<T>(window, outputs, 1))
       return std::make_unique<WinogradConvolution<T>>(window, outputs, *form);
   }

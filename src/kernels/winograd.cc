@@ -39,9 +39,9 @@ WinogradConvolution<T>::WinogradConvolution(const Window& window, int64_t output
 
 template <class T>
 Ints WinogradConvolution<T>::Layout() const {
-  const auto& [form, upright, y, x, batch, channels] = tiling_;
-  return {'W',           form.taps, planes(),       y.pieces.length, y.pieces.step, x.pieces.length,
-          x.pieces.step, channels,  panels_.columns};
+  const auto& [form, upright, z, y, x, batch, channels] = tiling_;
+  return {'W',           form.taps,       planes(),      z.pieces.length, y.pieces.length,
+          y.pieces.step, x.pieces.length, x.pieces.step, channels,        panels_.columns};
 }
 
 // The planes of one panel lie together, in the order in which a block reads them.

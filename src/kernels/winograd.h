@@ -6,7 +6,7 @@
 
 namespace runnel {
 
-// A convolution in one or two dimensions by Winograd's method. A tile of 4 x 4 outputs of a 3 x 3
+// A convolution by Winograd's method. A tile of 4 x 4 outputs of a 3 x 3
 // filter, for one, takes 36 multiplications for each pair of channels instead of 144.
 template <class T>
 class WinogradConvolution : public Convolution<T> {

@@ -84,6 +84,7 @@ struct WinogradTiling {
   WinogradTiling(const Window& window, WinogradForm form)
       : form(form),
         upright(!form.square && window.y.size > window.x.size),
+        z(window.z, 1, 1),
         y(form.square || upright ? TiledAxis(window.y, form.outputs, form.taps)
                                  : TiledAxis(window.y, 1, 1)),
         x(upright ? TiledAxis(window.x, 1, 1) : TiledAxis(window.x, form.outputs, form.taps)),
@@ -91,14 +92,14 @@ struct WinogradTiling {
         channels(window.channels) {}
 
   // They are numbered in row-major order over the batch and the output image.
-  int64_t tiles() const { return batch * y.tiles.count() * x.tiles.count(); }
-  int64_t pieces() const { return y.pieces.count() * x.pieces.count(); }
+  int64_t tiles() const { return batch * z.tiles.count() * y.tiles.count() * x.tiles.count(); }
+  int64_t pieces() const { return z.pieces.count() * y.pieces.count() * x.pieces.count(); }
   // Of the products: the channels of each piece in turn.
   int64_t depth() const { return pieces() * channels; }
 
   WinogradForm form;
   bool upright;  // Whether the one axis is y.
-  TiledAxis y, x;
+  TiledAxis z, y, x;
   int64_t batch, channels;
 };
 

@@ -47,54 +47,54 @@ HWY_INLINE Grid::Axis Teeth(const CombCursor& at) {
   return {at.first(), at.combs().step, at.combs().length};
 }
 
-// Walks over the tiles in their order.
-class TileCursor {
- public:
-  TileCursor(const WinogradTiling& tiling, int64_t tile)
-      : t_(tiling), y_(tiling.y.tiles), x_(tiling.x.tiles) {
-    const int64_t across = tiling.x.tiles.count();
-    const int64_t down = tiling.y.tiles.count();
-    image_ = tile / across / down;
-    y_.MoveTo(tile / across % down);
-    x_.MoveTo(tile % across);
+// Walks over the tiles of an image, or the pieces of a filter, in row-major order.
+struct Cursor {
+  // At number `index`, which may count on through a batch.
+  Cursor(const WinogradTiling& t, Combs TiledAxis::* combs, int64_t index)
+      : z(t.z.*combs), y(t.y.*combs), x(t.x.*combs) {
+    for (CombCursor* axis : {&x, &y, &z}) {
+      const int64_t count = axis->combs().count();
+      axis->MoveTo(index % count);
+      index /= count;
+    }
+    image = index;
   }
 
-  HWY_INLINE void Advance() { image_ += !x_.Advance() && !y_.Advance(); }
+  HWY_INLINE void Advance() { image += !x.Advance() && !y.Advance() && !z.Advance(); }
 
-  HWY_INLINE Grid Outputs(int64_t channels) const {
-    return {Teeth(y_), Teeth(x_), image_, channels, t_.upright};
+  // The outputs of the tile, or the taps of the piece, if each is `channels` long.
+  HWY_INLINE Grid Covered(int64_t channels, bool upright) const {
+    return {Teeth(y), Teeth(x), image * z.combs().length + z.first(), channels, upright};
   }
 
-  // For the piece whose first tap is given.
-  HWY_INLINE Grid Inputs(int64_t tap_y, int64_t tap_x) const {
-    const auto along = [](const WindowAxis& w, int64_t output, int64_t tap) {
-      return Grid::Axis{w.Start(output) + tap * w.dilation, w.stride * w.dilation, w.input};
-    };
-    return {along(t_.y.window, y_.first(), tap_y), along(t_.x.window, x_.first(), tap_x), image_,
-            t_.channels, t_.upright};
-  }
-
- private:
-  const WinogradTiling& t_;
-  CombCursor y_, x_;
-  int64_t image_;
+  CombCursor z, y, x;
+  int64_t image;
 };
+
+HWY_INLINE Grid InputsOf(const WinogradTiling& t, const Cursor& tile, const Cursor& piece) {
+  const auto along = [](const WindowAxis& w, const CombCursor& output, const CombCursor& tap) {
+    return Grid::Axis{w.Start(output.first()) + tap.first() * w.dilation, w.stride * w.dilation,
+                      w.input};
+  };
+  const Grid::Axis z = along(t.z.window, tile.z, piece.z);
+  Grid::Axis y = along(t.y.window, tile.y, piece.y);
+  if (z.first < 0 || z.first >= z.length) y.length = 0;  // It is all padding.
+  return {y, along(t.x.window, tile.x, piece.x), tile.image * z.length + z.first, t.channels,
+          t.upright};
+}
 
 template <class T, WinogradForm kForm>
 void TransformFilter(const WinogradTiling& t, const T* filter, int64_t outputs, const Region& block,
                      const Planes<T>& planes) {
   constexpr int kPoints = kForm.points();
-  CombCursor down(t.y.pieces);
-  CombCursor across(t.x.pieces);
-  down.MoveTo(block.top / t.channels / t.x.pieces.count());
-  across.MoveTo(block.top / t.channels % t.x.pieces.count());
+  Cursor piece(t, &TiledAxis::pieces, block.top / t.channels);
   int64_t channel = block.top % t.channels;
   for (int64_t row = block.top; row < block.bottom; ++row, ++channel) {
     if (channel == t.channels) {
       channel = 0;
-      if (!across.Advance()) down.Advance();
+      piece.Advance();
     }
-    const Grid grid(Teeth(down), Teeth(across), 0, t.channels * outputs, t.upright);
+    const Grid grid = piece.Covered(t.channels * outputs, t.upright);
     for (int64_t c = block.left; c < block.right; c += kLanes<T>) {
       const T* from = filter + channel * outputs + c;
       T* to = planes.data + row * planes.row_stride + c - block.left;
@@ -138,16 +138,14 @@ template <class T, int kPoints, bool kSquare>
 bool TransformInput(const WinogradTiling& t, const T* image, int64_t first_tile, int64_t last_tile,
                     const Planes<T>& planes) {
   Vec<T> poison = Splat<T>(0);
-  TileCursor cursor(t, first_tile);
+  Cursor cursor(t, &TiledAxis::tiles, first_tile);
+  Cursor piece(t, &TiledAxis::pieces, 0);
   for (int64_t tile = first_tile; tile < last_tile; ++tile, cursor.Advance()) {
     T* row = planes.data + (tile - first_tile) * planes.row_stride;
-    CombCursor y(t.y.pieces);
-    CombCursor x(t.x.pieces);
-    do {
-      TransformPiece<T, kPoints, kSquare>(cursor.Inputs(y.first(), x.first()), image, t.channels,
-                                          row, planes.plane_stride, poison);
-      row += t.channels;
-    } while (x.Advance() || y.Advance());
+    for (piece.image = 0; piece.image == 0; piece.Advance(), row += t.channels) {
+      TransformPiece<T, kPoints, kSquare>(InputsOf(t, cursor, piece), image, t.channels, row,
+                                          planes.plane_stride, poison);
+    }
   }
   return hn::AllFalse(Tag<T>(), hn::IsNaN(poison));
 }
@@ -157,9 +155,9 @@ void TransformOutput(const WinogradTiling& t, const Planes<T>& planes, const Reg
                      int64_t outputs, const Epilogue<T>& epilogue, T* out) {
   constexpr int kPoints = kForm.points();
   const int64_t plane_stride = planes.plane_stride;
-  TileCursor cursor(t, block.top);
+  Cursor cursor(t, &TiledAxis::tiles, block.top);
   for (int64_t tile = block.top; tile < block.bottom; ++tile, cursor.Advance()) {
-    const Grid grid = cursor.Outputs(outputs);
+    const Grid grid = cursor.Covered(outputs, t.upright);
     for (int64_t c = block.left; c < block.right; c += kLanes<T>) {
       const T* from = planes.data + (tile - block.top) * planes.row_stride + c - block.left;
       const Finisher<T> finisher(epilogue, c, block.right - c);
@@ -178,9 +176,9 @@ bool TransformOutputGradient(const WinogradTiling& t, const T* gradient, int64_t
                              int64_t first_tile, int64_t last_tile, const Planes<T>& planes) {
   const int64_t plane_stride = planes.plane_stride;
   Vec<T> poison = Splat<T>(0);
-  TileCursor cursor(t, first_tile);
+  Cursor cursor(t, &TiledAxis::tiles, first_tile);
   for (int64_t tile = first_tile; tile < last_tile; ++tile, cursor.Advance()) {
-    const Grid grid = cursor.Outputs(outputs);
+    const Grid grid = cursor.Covered(outputs, t.upright);
     for (int64_t c = 0; c < outputs; c += kLanes<T>) {
       T* to = planes.data + (tile - first_tile) * planes.row_stride + c;
       Transform<T, true, 4, 6, Points<T, 6>::Evaluate>(

@@ -116,10 +116,11 @@ class Winograd : public Convolutions, public testing::WithParamInterface<Winogra
 TEST_P(Winograd, AgreesWithTheDirectMethodForAnyGeometry) {
   for (int i = 0; i < 60; ++i) {
     const ComputeScope scope(1 + i % 3);
-    const Window w = {
+    Window w = {
         .batch = Between(1, 2), .y = RandomAxis(), .x = RandomAxis(), .channels = Between(1, 20)};
+    if (i % 4 == 0) w.z = {4, 2, Between(1, 3), Between(1, 2), Between(1, 2), Between(0, 1)};
     const int64_t outputs = Between(1, 40);
-    const auto input = Noise<double>(w.batch * w.y.input * w.x.input * w.channels);
+    const auto input = Noise<double>(w.batch * w.z.input * w.y.input * w.x.input * w.channels);
     const auto filter = Noise<double>(w.taps() * w.channels * outputs);
     const auto residual = Noise<double>(w.output_pixels() * outputs);
     const auto want = Convolve(*Convolution<double>::Plain(w, outputs, 1), input, filter, residual);
