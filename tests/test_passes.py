@@ -227,6 +227,21 @@ def test_threads_share_the_turns_of_a_recurrence(runnel, monkeypatch, seed):
     assert_passes_keep_answers(model, runnel, monkeypatch, (1, 3))
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_sums_of_products_keep_every_term(runnel, monkeypatch, seed):
+    pick = RandomGraph(seed).pick
+
+    def network(x):
+        sums = [f(6, 6)]
+        for y in tf.unstack(x):
+            a = tf.tanh(y[: pick(3, 20, 30, 40)])
+            term = tf.matmul(a, a + 1, transpose_a=True)
+            sums.append(sums[-1] + pick(*[term] * 6, y[:6], y[0], term + term))
+        return sums[-1], pick(*sums)
+
+    assert_passes_keep_answers(Model(network, [f(pick(5, 20, 150), 40, 6)]), runnel, monkeypatch)
+
+
 def pointwise(x, width, stride=1):
     return nn.conv2d(x, f(1, 1, x.shape[3], width), stride, "VALID")
 
@@ -244,6 +259,10 @@ EFFECTS = {
     "batch_products": (
         lambda x: [row @ w for w in [tf.constant(f(16, 4))] for row in tf.unstack(x[0])],
         "_MatMul [64,64,16] [16,4]",
+    ),
+    "stack_products": (
+        lambda x: sum(tf.matmul(y, y, transpose_a=True) for y in tf.unstack(x[0, :5, :8])),
+        "_MatMul [40,16] [40,16]",
     ),
     "sink_broadcasts": (
         lambda x: tf.exp(tf.broadcast_to(x[0, 0, 0], [9, 16])),

@@ -14,6 +14,7 @@ struct Pass {
 
 constexpr Pass kPasses[] = {
     {"batch_products", BatchProducts},
+    {"stack_products", StackProducts, true},
     {"split_stacks", SplitStacks},
     {"fuse_layer_norms", FuseLayerNorms},
     {"sink_broadcasts", SinkBroadcasts},

@@ -15,6 +15,7 @@ std::vector<std::string_view> PassNames();
 
 // One in each file of that name.
 void BatchProducts(Compilation& compilation, Block& block);
+void StackProducts(Compilation& compilation, Block& block);
 void SplitStacks(Compilation& compilation, Block& block);
 void FuseLayerNorms(Compilation& compilation, Block& block);
 void SinkBroadcasts(Compilation& compilation, Block& block);
