@@ -27,6 +27,7 @@ constexpr Pass kPasses[] = {
     {"fuse_maps", FuseMaps},
     {"group_products", GroupProducts},
     {"fuse_rows", FuseRows, true},
+    // It needs products and chains in their final form.
     {"share_turns", ShareTurns, true},
 };
 
